@@ -1,0 +1,30 @@
+/* Time. Every instant and duration in dtrain is an int64_t of microseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define MILLISECOND INT64_C(1000)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+
+static inline int64_t clock_read(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec / 1000;
+}
+
+/* Since the epoch: for records. */
+static inline int64_t clock_wall(void)
+{
+    return clock_read(CLOCK_REALTIME);
+}
+
+/* Never steps: for timers. */
+static inline int64_t clock_steady(void)
+{
+    return clock_read(CLOCK_MONOTONIC);
+}

@@ -1,0 +1,16 @@
+/*
+ * How dtrain-shim is started, and what it leaves in <state>/jobs/<id>/attempt-<n>/.
+ * Its logs go one level up. Each of these files holds one frame.
+ */
+#pragma once
+
+/* The attempt's directory, under flock. The shim holds the lock for as long as it lives. */
+#define SHIM_DIR_FD 3
+
+/* Listening at SHIM_SOCKET. Reports go out and ShimCommands come in; the newest peer wins. */
+#define SHIM_LISTEN_FD 4
+
+#define SHIM_SOCKET "socket"
+#define SHIM_LAUNCH "launch" /* a Launch */
+#define SHIM_MARK "mark"     /* empty; made with O_EXCL before anything is run */
+#define SHIM_EXIT "exit"     /* the last Report, renamed into place; padding may follow it */
