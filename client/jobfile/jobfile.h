@@ -1,0 +1,53 @@
+/* A job as its user describes it, in a file or with flags, on its way to becoming a Spec. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/arena.h"
+#include "common/error.h"
+#include "proto/spec.pb-c.h"
+
+/*
+ * A jobfile and all that it gives live in the arena that it was made with. A function that fails
+ * returns a negative errno and a whole sentence, which starts with "file:line: " where that applies.
+ * Each such failure is the user's to mend (exit status 2).
+ */
+struct jobfile;
+
+/* A job with no keys yet. */
+struct jobfile *jobfile_new(struct arena *arena) RETURNS_NONNULL;
+
+/* Reads the job file at `path`, or standard input for "-", into a new jobfile. */
+int jobfile_load(struct jobfile *job, const char *path, struct error *error);
+
+/* The same from memory. `path` is used in messages and for the default name. */
+int jobfile_parse(struct jobfile *job, const char *path, const char *data, size_t size,
+                  struct error *error);
+
+/*
+ * Sets one key from the command line, over what the file said. `key` may be in any case and have
+ * dashes ("time-limit"), and `value` is plain text or JSON. "env" takes NAME=value and adds to the
+ * variables so far, as does the key "env.NAME". `null` unsets a key.
+ */
+int jobfile_set(struct jobfile *job, const char *key, const char *value, struct error *error);
+
+/* The same for the KEY=VALUE of --set. */
+int jobfile_assign(struct jobfile *job, const char *assignment, struct error *error);
+
+/* Whether `key` is true or false, so that its flag needs no value (pass "true"). */
+bool jobfile_key_is_switch(const char *key);
+
+/* Sets the command from the words after "--". One word with spaces in it is a string command. */
+void jobfile_set_command(struct jobfile *job, char *const *argv, size_t count);
+
+/*
+ * Adds what comes from the caller's surroundings (directory, home, environment, umask, the config's
+ * content), and validates the result. Defaults that depend on the box are left to the daemon.
+ */
+int jobfile_finish(struct jobfile *job, Spec **spec, Submitter **submitter, struct error *error);
+
+/* A daemon's refusal, after the "file:line: " of the key that it names; `key` may be empty. */
+char *jobfile_locate(const struct jobfile *job, const char *key, const char *message);
+
+/* A new JSON object that, as a job file, reads back to the same spec. */
+json_t *jobfile_to_json(const Spec *spec);
