@@ -1,0 +1,46 @@
+# Tests, and the targets that set a box up. The Makefile includes this.
+
+.PHONY: unit-tests test-programs test deps demo lint tidy
+
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(shell find tests/unit -name 'test_*.c' 2>/dev/null))
+FAKE_NVML := $(BUILD)/tests/fake-nvml/libnvidia-ml.so.1
+
+# A unit test links its own folder's archives alone. The first row that has its folder counts.
+UNIT_ARCHIVES := common/: client/:client daemon/job/:pure daemon/sched/:pure \
+	daemon/shim/:shim,pure daemon/asuser/:asuser,shim daemon/gpumon/:gpumon daemon/:daemon,pure
+
+comma := ,
+unit_row = $(firstword $(foreach row,$(UNIT_ARCHIVES),\
+	$(if $(filter $(firstword $(subst :, ,$(row)))%,$(1)),$(row))))
+unit_names = $(subst $(comma), ,$(word 2,$(subst :, ,$(call unit_row,$(1)))))
+unit_archives = $(patsubst %,$(LIB)/%.a,$(call unit_names,$(1)) common)
+
+unit-tests: $(UNIT_TESTS)
+test-programs: all unit-tests $(FAKE_NVML)
+
+.SECONDEXPANSION:
+$(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $$(call unit_archives,$$*)
+	$(LINK) -lcmocka -lprotobuf-c -ljansson -luv -lsqlite3 -ldl -lm
+
+# Without sanitizers, since Python loads it too.
+$(FAKE_NVML): $(wildcard tests/fake_nvml/*.[ch]) daemon/gpumon/nvml_abi.h
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(filter-out -Wmissing-prototypes,$(WARNINGS)) -std=gnu11 $(CFLAGS) \
+		-fPIC -shared -Wl,-soname,$(@F) -o $@ $(filter %.c,$^)
+
+# These build by calling make again, once they have installed what the build needs.
+SCRIPT_ENV = MAKE='$(MAKE)' DTRAIN_BUILD='$(BUILD)'
+
+deps:
+	@$(SCRIPT_ENV) scripts/deps
+test demo lint:
+	+@$(SCRIPT_ENV) scripts/$@
+
+TIDY_SOURCES := $(shell find common client daemon tests -name '*.c' 2>/dev/null)
+CLANG_TIDY ?= clang-tidy
+
+# Each object stands for the headers that its source includes.
+tidy: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
+$(BUILD)/tidy/%.ok: %.c $$(wildcard $(BUILD)/obj/$$*.o) .clang-tidy | $(PROTO_HEADERS)
+	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
+	@mkdir -p $(@D) && touch $@
