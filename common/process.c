@@ -1,0 +1,174 @@
+/* Other processes, as /proc shows them, and signals that cannot hit a reused pid. */
+#include "common/process.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+#include "common/file.h"
+#include "common/units.h"
+
+#define ENVIRONMENT_MAX (16 * MIB)
+
+/* Fields of /proc/<pid>/stat, numbered as in proc(5). */
+enum {
+    STAT_STATE = 3,
+    STAT_PARENT = 4,
+    STAT_STARTED_AT = 22,
+    STAT_CAUGHT = 34,
+};
+
+void process_list_add(struct process_list *list, const struct process *process)
+{
+    struct process copy = *process;
+    if (powerof2(list->count))
+        list->items = xreallocarray(list->items, MAX(2 * list->count, 1), sizeof(copy));
+    list->items[list->count++] = copy;
+}
+
+void process_list_free(struct process_list *list)
+{
+    free(list->items);
+    *list = (struct process_list){0};
+}
+
+int process_parse_stat(const char *text, struct process *process)
+{
+    /* A name may hold anything, so it ends at the last parenthesis. */
+    const char *open = strchr(text, '(');
+    const char *close = strrchr(text, ')');
+    if (!open || !close || close < open)
+        return -EBADMSG;
+    *process = (struct process){.pid = (pid_t)strtol(text, NULL, 10)};
+    memcpy(process->name, open + 1, MIN((size_t)(close - open - 1), sizeof(process->name) - 1));
+
+    const char *fields[STAT_CAUGHT + 1];
+    const char *at = close;
+    for (int i = STAT_STATE; i <= STAT_CAUGHT; i++) {
+        at = strchr(at, ' ');
+        if (!at)
+            return -EBADMSG;
+        fields[i] = ++at;
+    }
+    process->state = *fields[STAT_STATE];
+    process->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
+    process->started_at = strtoull(fields[STAT_STARTED_AT], NULL, 10);
+    process->caught = strtoull(fields[STAT_CAUGHT], NULL, 10);
+    return 0;
+}
+
+/* Reads /proc/<pid>/<name>. */
+static int read_file(pid_t pid, const char *name, size_t limit, struct buffer *out)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+    return file_read_at(AT_FDCWD, path, limit, out);
+}
+
+/* What follows a label such as "\nUid:" in /proc/<pid>/status, as a number. */
+static int read_status(pid_t pid, const char *label, int base, uint64_t *value)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int r = read_file(pid, "status", MIB, &text);
+    if (r < 0)
+        return r;
+    const char *line = strstr(buffer_text(&text), label);
+    if (!line)
+        return -EBADMSG;
+    *value = strtoull(line + strlen(label), NULL, base);
+    return 0;
+}
+
+int process_read(pid_t pid, struct process *process)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int r = read_file(pid, "stat", MIB, &text);
+    return r < 0 ? r : process_parse_stat(buffer_text(&text), process);
+}
+
+int process_read_caught(struct process *process)
+{
+    return read_status(process->pid, "\nSigCgt:", 16, &process->caught);
+}
+
+int process_snapshot(struct process_list *all)
+{
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(AT_FDCWD, "/proc");
+    if (!dir)
+        return -errno;
+    for (const struct dirent *entry; (entry = file_next_entry(dir));) {
+        uint64_t pid;
+        struct process process;
+        if (units_parse_count(entry->d_name, INT32_MAX, &pid) == 0 &&
+            process_read((pid_t)pid, &process) == 0)
+            process_list_add(all, &process);
+    }
+    return 0;
+}
+
+static void add_children(const struct process_list *all, pid_t parent, pid_t root,
+                         struct process_list *out)
+{
+    /* A snapshot takes time, so a reused pid can make the root seem to be its own descendant. */
+    for (size_t i = 0; i < all->count; i++)
+        if (all->items[i].parent == parent && all->items[i].pid != root)
+            process_list_add(out, &all->items[i]);
+}
+
+void process_descendants(const struct process_list *all, pid_t root, struct process_list *out)
+{
+    size_t next = out->count;
+    add_children(all, root, root, out);
+    for (; next < out->count; next++)
+        add_children(all, out->items[next].pid, root, out);
+}
+
+int process_signal(const struct process *process, int signal)
+{
+    AUTO_CLOSE int pidfd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+    struct process now;
+    if (process_read(process->pid, &now) < 0 || now.started_at != process->started_at)
+        return -ESRCH;
+    /* Before Linux 5.3 there are no pidfds, and a moment remains in which the pid could change. */
+    long r = pidfd >= 0 ? syscall(SYS_pidfd_send_signal, pidfd, signal, NULL, 0)
+                        : kill(process->pid, signal);
+    return r < 0 ? -errno : 0;
+}
+
+static bool belongs_to(pid_t pid, uid_t uid)
+{
+    uint64_t real_uid;
+    return read_status(pid, "\nUid:", 10, &real_uid) == 0 && real_uid == uid;
+}
+
+static bool has_variable(pid_t pid, const char *pair)
+{
+    AUTO_BUFFER struct buffer pairs = {0};
+    if (read_file(pid, "environ", ENVIRONMENT_MAX, &pairs) < 0)
+        return false;
+    for (size_t at = 0; at < pairs.size; at += strlen(pairs.data + at) + 1)
+        if (streq(pairs.data + at, pair))
+            return true;
+    return false;
+}
+
+int process_kill_by_token(uid_t uid, const char *token)
+{
+    if (is_empty(token))
+        return -EINVAL;
+    AUTO_PROCESS_LIST struct process_list all = {0};
+    int r = process_snapshot(&all);
+    if (r < 0)
+        return r;
+
+    AUTO_FREE char *pair = xasprintf("DTRAIN_TOKEN=%s", token);
+    int found = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct process *process = &all.items[i];
+        if (belongs_to(process->pid, uid) && has_variable(process->pid, pair)) {
+            process_signal(process, SIGKILL);
+            found++;
+        }
+    }
+    return found;
+}

@@ -1,0 +1,88 @@
+/* The one place where dtrain stops being root. */
+#include "daemon/shim/identity.h"
+
+#include <grp.h>
+#include <pwd.h>
+
+#include "common/memory.h"
+
+static void find_groups(struct identity *identity)
+{
+    int count = 32;
+    do
+        identity->groups = xreallocarray(identity->groups, count, sizeof(gid_t));
+    while (getgrouplist(identity->name, identity->gid, identity->groups, &count) < 0);
+    identity->group_count = count;
+}
+
+/* Containers often run under a uid that no account has. */
+static void describe_self(struct identity *identity)
+{
+    identity->gid = getegid();
+    identity->name = xasprintf("%u", identity->uid);
+    identity->home = xstrdup("/");
+    identity->shell = xstrdup("/bin/sh");
+}
+
+int identity_lookup(uid_t uid, struct identity *identity, struct error *error)
+{
+    *identity = (struct identity){.uid = uid};
+    errno = 0;
+    const struct passwd *account = getpwuid(uid);
+    if (!account && uid == geteuid()) {
+        describe_self(identity);
+        return 0;
+    }
+    if (!account && errno != 0 && errno != ENOENT)
+        return error_set(error, -errno, "cannot look up uid %u", uid);
+    if (!account)
+        return error_say(error, -ENOENT, "uid %u has no account on this box", uid);
+
+    identity->gid = account->pw_gid;
+    identity->name = xstrdup(account->pw_name);
+    identity->home = xstrdup(is_empty(account->pw_dir) ? "/" : account->pw_dir);
+    identity->shell = xstrdup(is_empty(account->pw_shell) ? "/bin/sh" : account->pw_shell);
+    find_groups(identity);
+    return 0;
+}
+
+static bool is_only(const struct identity *identity)
+{
+    uid_t uids[3];
+    gid_t gids[3];
+    if (getresuid(&uids[0], &uids[1], &uids[2]) < 0 || getresgid(&gids[0], &gids[1], &gids[2]) < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(uids); i++)
+        if (uids[i] != identity->uid || gids[i] != identity->gid)
+            return false;
+    return true;
+}
+
+int identity_assume(const struct identity *identity, struct error *error)
+{
+    const char *name = identity->name;
+    if (geteuid() != 0 && geteuid() != identity->uid)
+        return error_say(error, -EPERM, "cannot become %s: dtraind does not run as root", name);
+    if (geteuid() != 0)
+        return 0;
+
+    /* Root of a user namespace may be denied setgroups, and loses nothing by staying as it is. */
+    if (setgroups(identity->group_count, identity->groups) < 0 && identity->uid != 0)
+        return error_set(error, -errno, "cannot take the groups of %s", name);
+    if (setresgid(identity->gid, identity->gid, identity->gid) < 0)
+        return error_set(error, -errno, "cannot take the group id of %s", name);
+    if (setresuid(identity->uid, identity->uid, identity->uid) < 0)
+        return error_set(error, -errno, "cannot take the user id of %s", name);
+    if (!is_only(identity) || (identity->uid != 0 && setuid(0) == 0))
+        return error_say(error, -EPERM, "cannot become %s: root could be regained", name);
+    return 0;
+}
+
+void identity_free(struct identity *identity)
+{
+    free(identity->groups);
+    free(identity->name);
+    free(identity->home);
+    free(identity->shell);
+    *identity = (struct identity){.uid = (uid_t)-1, .gid = (gid_t)-1};
+}

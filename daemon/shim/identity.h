@@ -1,0 +1,26 @@
+/* The one place where dtrain stops being root. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct identity {
+    uid_t uid;
+    gid_t gid;
+    gid_t *groups;
+    size_t group_count;
+    char *name;
+    char *home;
+    char *shell;
+};
+
+#define AUTO_IDENTITY AUTO(identity_free)
+
+/* Asks the account database, which may block. Only our own uid may lack an entry there. */
+int identity_lookup(uid_t uid, struct identity *identity, struct error *error);
+
+/* Becomes that user, with all their groups, for good. Without root, only checks that we are. */
+int identity_assume(const struct identity *identity, struct error *error);
+
+void identity_free(struct identity *identity);
