@@ -21,15 +21,20 @@ struct command_list {
  * Expansions and placeholders stay as they were written. The list may be empty.
  */
 struct command_list command_list_of(struct arena *arena, const Spec *spec);
+struct command_list command_split(struct arena *arena, const char *script);
 
 /*
  * The script that a command hands to python, a shell or a launcher, or that is its program
- * ("./train.sh"). NULL if there is none, as with -m and -c, or if it is not certain which word it is.
+ * ("./train.sh"). NULL if there is none, as with -m and -c, or if it is not certain which word it
+ * is.
  */
 const char *command_script(const struct command *command);
 
 /* The module after python's or a launcher's -m, or NULL. */
 const char *command_module(const struct command *command);
+
+/* The string after a shell's -c, or NULL. */
+const char *command_inline_script(const struct command *command);
 
 /* Whether a word is a launcher or a shell script, so that the ranks are the command's affair. */
 bool command_starts_own_ranks(const struct command *command);

@@ -23,6 +23,11 @@ enum placeholder {
     PLACEHOLDER_COUNT
 };
 
+#define PLACEHOLDER_BIT(name) (UINT32_C(1) << PLACEHOLDER_##name)
+#define PLACEHOLDERS_ALL (PLACEHOLDER_BIT(COUNT) - 1)
+#define PLACEHOLDERS_PER_RANK \
+    (PLACEHOLDER_BIT(RANK) | PLACEHOLDER_BIT(LOCAL_RANK) | PLACEHOLDER_BIT(RANK_SEED))
+
 /* A placeholder whose value is NULL is left as it stands. */
 struct placeholder_values {
     const char *of[PLACEHOLDER_COUNT];
@@ -32,10 +37,27 @@ struct placeholder_values {
 char *placeholder_expand(struct arena *arena, const char *text,
                          const struct placeholder_values *values);
 
-/* Puts values into bash source, each escaped for the quoting that it stands in. */
+/*
+ * Puts values into bash source, so that each stays text in the quoting that it stands in.
+ * The result may start with assignments, and keeps the script's line numbers.
+ */
 char *placeholder_expand_shell(struct arena *arena, const char *script,
                                const struct placeholder_values *values);
 
 /* The placeholders that a text, or any part of a spec, uses: bit 1 << PLACEHOLDER_*. */
 uint32_t placeholder_set_of(const char *text);
 uint32_t placeholder_set_of_spec(const Spec *spec);
+
+/* The name of the first placeholder in a set that is not empty. */
+const char *placeholder_first_name(uint32_t set);
+
+/* The length of the placeholder that `text` starts with, stored in *which; 0 if there is none. */
+size_t placeholder_at(const char *text, enum placeholder *which);
+
+struct placeholder_typo {
+    char written[32];
+    const char *meant;
+};
+
+/* Finds the first {{word}} that is nearly a placeholder. */
+bool placeholder_find_typo(const char *text, struct placeholder_typo *typo);

@@ -9,6 +9,7 @@
 #define SPEC_CONFIG_MAX (16 * MIB)
 #define SPEC_GPUS_MAX 256
 #define SPEC_RANKS_MAX 1024
+#define SPEC_NAME_MAX 128
 
 /* Checks all that needs no look at the box. Returns 0, or -EINVAL with error->key set. */
 int spec_validate(const Spec *spec, struct error *error);
@@ -20,8 +21,19 @@ int spec_validate_submitter(const Submitter *submitter, const Spec *spec, struct
  */
 void spec_fill_defaults(Spec *spec, bool box_has_gpus, struct arena *arena);
 
+/* The launch mode that a spec states or that its keys and command call for; 0 if nothing does. */
+LaunchMode spec_evident_launch(const Spec *spec);
+
+/* A valid job name from a file's: without folder and extension, printable, and short enough. */
+char *spec_name_from_path(struct arena *arena, const char *path);
+
 /* How many processes dtrain starts for a spec with its defaults. */
 static inline uint32_t spec_process_count(const Spec *spec)
 {
     return spec->launch == LAUNCH_MODE__SELF ? 1 : spec->ranks;
 }
+
+struct spec_key;
+
+/* Checks one value of a numeric key against the key's bounds. */
+int spec_validate_number(const struct spec_key *key, int64_t number, struct error *error);

@@ -9,8 +9,8 @@
 
 /*
  * A jobfile and all that it gives live in the arena that it was made with. A function that fails
- * returns a negative errno and a whole sentence, which starts with "file:line: " where that applies.
- * Each such failure is the user's to mend (exit status 2).
+ * returns a negative errno and a whole sentence, which starts with "file:line: " where that
+ * applies. Each such failure is the user's to mend (exit status 2).
  */
 struct jobfile;
 
