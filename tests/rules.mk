@@ -25,7 +25,7 @@ $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $$(call unit_a
 # Without sanitizers, since Python loads it too.
 $(FAKE_NVML): $(wildcard tests/fake_nvml/*.[ch]) daemon/gpumon/nvml_abi.h
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CPPFLAGS) $(filter-out -Wmissing-prototypes,$(WARNINGS)) -std=gnu11 $(CFLAGS) \
+	$(CC) $(ALL_CPPFLAGS) $(WARNINGS) -std=gnu11 $(CFLAGS) \
 		-fPIC -shared -Wl,-soname,$(@F) -o $@ $(filter %.c,$^)
 
 # These build by calling make again, once they have installed what the build needs.

@@ -1,0 +1,88 @@
+"""Steers the fake NVML of tests/fake_nvml, whose state.h describes the file written here."""
+
+import shutil
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from .daemon import BUILD
+from .waiting import eventually
+
+GIB = 1 << 30
+UNKNOWN_MEMORY = (1 << 64) - 1
+
+NOT_SUPPORTED = 3
+NO_PERMISSION = 4
+DRIVER_NOT_LOADED = 9
+GPU_IS_LOST = 15
+VERSION_MISMATCH = 18
+UNKNOWN_ERROR = 999
+
+
+@dataclass
+class FakeGpu:
+    uuid: str
+    bus: int
+    minor: int
+    model: str = "NVIDIA A100-SXM4-80GB"
+    total: int = 80 * GIB
+    used: int = 0
+    load: int = 0
+    open_error: int = 0
+    query_error: int = 0
+    list_error: int = 0
+    processes: dict[int, int] = field(default_factory=dict)  # memory by pid
+
+    def lines(self):
+        yield (
+            f"gpu {self.uuid} {self.bus} {self.minor} {self.total} {self.used} {self.load} "
+            f"{self.open_error} {self.query_error} {self.list_error} {self.model}"
+        )
+        yield from (f"process {pid} {memory}" for pid, memory in self.processes.items())
+
+
+class FakeNvml:
+    """Four GPUs, which a daemon sees if it is made with `env=fake.env`.
+
+    By index they are 0 1 2 3; in bus order 2 0 3 1; by minor number 3 2 1 0.
+    """
+
+    def __init__(self, folder):
+        folder.mkdir()
+        shutil.copy(BUILD / "tests/fake-nvml/libnvidia-ml.so.1", folder)
+        self.path = folder / "state"
+        self.env = {"LD_LIBRARY_PATH": str(folder), "FAKE_NVML_STATE": str(self.path)}
+        self.driver_error = 0
+        self.hang = False
+        self.old_calls_only = False
+        self.new_calls_only = False
+        self.gpus = [
+            FakeGpu(f"GPU-{str(index) * 8}-aaaa-bbbb-cccc-0123456789ab", bus, minor=3 - index)
+            for index, bus in enumerate((0x3B, 0xD8, 0x1A, 0x86))
+        ]
+        self._write()
+
+    @contextmanager
+    def change(self):
+        """What the block does to this object and its `gpus` takes effect at once, at its end."""
+        yield self
+        self._write()
+
+    def _write(self):
+        lines = [f"driver_error {self.driver_error}"]
+        lines += [f for f in ("hang", "old_calls_only", "new_calls_only") if getattr(self, f)]
+        lines += [line for gpu in self.gpus for line in gpu.lines()]
+        draft = self.path.with_suffix(".new")
+        draft.write_text("".join(f"{line}\n" for line in lines))
+        draft.replace(self.path)
+
+    def _tally(self, name):
+        path = self.path.with_suffix(f".{name}")
+        return path.stat().st_size if path.exists() else 0
+
+    def await_poll(self):
+        """Return once the daemon has had a sample that was begun after this call."""
+        goal = self._tally("polls") + 2
+        eventually(lambda: self._tally("polls") >= goal, "a poll of the GPUs")
+
+    def await_hangs(self, count=1):
+        eventually(lambda: self._tally("hangs") >= count, "a call into NVML to block")

@@ -1,0 +1,106 @@
+/* Reads the file that steers the fake NVML. A file that makes no sense is a bug in a test. */
+#include "tests/fake_nvml/state.h"
+
+#include <fcntl.h>
+
+#include "common/base.h"
+
+static _Noreturn void give_up(const char *why)
+{
+    fprintf(stderr, "fake NVML: %s\n", why);
+    abort();
+}
+
+static const char *state_path(void)
+{
+    const char *path = getenv("FAKE_NVML_STATE");
+    if (!path)
+        give_up("FAKE_NVML_STATE is not set");
+    return path;
+}
+
+static const char *next_word(char **line, const char *separators)
+{
+    const char *word = strsep(line, separators);
+    if (is_empty(word))
+        give_up("a line is cut short");
+    return word;
+}
+
+static uint64_t next_number(char **line)
+{
+    return strtoull(next_word(line, " \n"), NULL, 10);
+}
+
+static void parse_gpu(struct nvml_device *gpu, char *line)
+{
+    snprintf(gpu->uuid, sizeof gpu->uuid, "%s", next_word(&line, " "));
+    gpu->bus = next_number(&line);
+    gpu->minor = next_number(&line);
+    gpu->total = next_number(&line);
+    gpu->used = next_number(&line);
+    gpu->load = (int)next_number(&line);
+    gpu->open_error = next_number(&line);
+    gpu->query_error = next_number(&line);
+    gpu->list_error = next_number(&line);
+    snprintf(gpu->model, sizeof gpu->model, "%s", next_word(&line, "\n"));
+}
+
+static void parse_process(struct nvml_device *gpu, char *line)
+{
+    if (gpu->process_count == FAKE_PROCESSES_MAX)
+        give_up("too many processes");
+    struct nvml_process *process = &gpu->processes[gpu->process_count++];
+    process->pid = next_number(&line);
+    process->memory = next_number(&line);
+    process->gpu_instance = process->compute_instance = UINT32_MAX; /* no MIG */
+}
+
+static void parse_line(struct state *state, char *line)
+{
+    const char *word = next_word(&line, " \n");
+    if (streq(word, "driver_error"))
+        state->driver_error = next_number(&line);
+    else if (streq(word, "hang"))
+        state->hang = true;
+    else if (streq(word, "old_calls_only"))
+        state->old_calls_only = true;
+    else if (streq(word, "new_calls_only"))
+        state->new_calls_only = true;
+    else if (streq(word, "gpu") && state->gpu_count < FAKE_GPUS_MAX)
+        parse_gpu(&state->gpus[state->gpu_count++], line);
+    else if (streq(word, "process") && state->gpu_count > 0)
+        parse_process(&state->gpus[state->gpu_count - 1], line);
+    else
+        give_up(word);
+}
+
+static void read_file(struct state *state)
+{
+    AUTO_FCLOSE FILE *file = fopen(state_path(), "re");
+    if (!file)
+        give_up("cannot open FAKE_NVML_STATE");
+    memset(state, 0, sizeof *state);
+    for (char line[512]; fgets(line, sizeof line, file);)
+        parse_line(state, line);
+}
+
+struct state *state_load(void)
+{
+    static struct state state;
+    read_file(&state);
+    if (state.hang)
+        state_tally("hangs");
+    for (; state.hang; read_file(&state))
+        usleep(10000);
+    return &state;
+}
+
+void state_tally(const char *name)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s.%s", state_path(), name);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    if (write(fd, ".", 1) < 0)
+        give_up("cannot write beside FAKE_NVML_STATE");
+}
