@@ -1,0 +1,13 @@
+/* The tasks of dtrain-asuser, one file each. They run as the owner, and may block. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/error.h"
+#include "proto/asuser.pb-c.h"
+
+/* Each returns 0 and puts what it found in `resolved`, or returns a negative errno. */
+typedef int task_fn(const Task *task, Resolved *resolved, struct arena *arena, struct error *error);
+
+task_fn check_run;
+task_fn prepare_run;
+task_fn append_run;
