@@ -1,0 +1,178 @@
+# shellcheck shell=bash
+# What the scripts share: finding what the box has, and installing what it lacks.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+BUILD=${DTRAIN_BUILD:-build}
+BUILD_DIR=$(realpath -m "$BUILD")
+
+# A Debian package, and the header or program that shows that it is there.
+BUILD_NEEDS=(
+    libc6-dev:stdio.h libjansson-dev:jansson.h libprotobuf-c-dev:protobuf-c/protobuf-c.h
+    libsqlite3-dev:sqlite3.h libuv1-dev:uv.h protobuf-c-compiler:protoc-c
+)
+TEST_NEEDS=(libcmocka-dev:cmocka.h procps:ps)
+
+say() {
+    printf 'dtrain: %s\n' "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+have() {
+    command -v "$1" >/dev/null
+}
+
+# Runs make on every core, unless the make above us was told how many to use.
+run_make() {
+    local jobs=()
+    [[ ${MAKEFLAGS:-} == *-j* ]] || jobs=("-j$(nproc)")
+    "${MAKE:-make}" --no-print-directory --silent "${jobs[@]}" BUILD="$BUILD" "$@"
+}
+
+build() {
+    say "building in $BUILD"
+    run_make "$@"
+}
+
+# Packages
+
+can_use_apt() {
+    have apt-get && { ((EUID == 0)) || have sudo; }
+}
+
+apt_get() {
+    local sudo=()
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" >&2
+}
+
+apt_refresh() {
+    [[ -z ${apt_is_fresh:-} ]] || return 0
+    apt_is_fresh=yes
+    apt_get update || say "apt-get update failed; going on with the lists that there are"
+}
+
+apt_install() {
+    if ! can_use_apt; then
+        say "cannot install packages here; ask for: apt-get install $*"
+        return 1
+    fi
+    say "installing with apt: $*"
+    apt_refresh
+    apt_get install --yes --no-install-recommends "$@"
+}
+
+is_present() {
+    if [[ $1 == *.h ]]; then
+        echo "#include <$1>" | ${CC:-cc} -E -x c - &>/dev/null
+    else
+        have "$1"
+    fi
+}
+
+# Takes PACKAGE:SIGN pairs, and installs the packages whose sign is missing.
+need() {
+    local pair missing=()
+    for pair; do
+        is_present "${pair#*:}" || missing+=("${pair%%:*}")
+    done
+    ((${#missing[@]} == 0)) || apt_install "${missing[@]}" || die "still missing: ${missing[*]}"
+}
+
+need_for_build() {
+    need "${BUILD_NEEDS[@]}" "$@"
+}
+
+need_for_tests() {
+    need_for_build "${TEST_NEEDS[@]}"
+}
+
+# Python
+
+has_torch() {
+    "$1" -c 'import sys, torch.distributed as d
+sys.exit(not (sys.version_info >= (3, 10) and d.is_available() and d.is_gloo_available()))' \
+        &>/dev/null
+}
+
+has_modules() {
+    local IFS=,
+    "$PYTHON" -c "import $*" &>/dev/null
+}
+
+make_venv() {
+    python3 -c 'import ensurepip' &>/dev/null || apt_install python3 python3-venv ||
+        die "there is no Python that can make a virtual environment"
+    python3 -m venv "$1"
+}
+
+install_torch() {
+    PYTHON=/usr/bin/python3
+    if can_use_apt && apt_install python3-torch && has_torch "$PYTHON"; then
+        return
+    fi
+    PYTHON=$BUILD_DIR/venv/bin/python
+    say "installing with pip into $BUILD/venv: torch numpy (a few gigabytes)"
+    make_venv "$BUILD_DIR/venv"
+    "$PYTHON" -m pip install --quiet torch numpy >&2
+    has_torch "$PYTHON" || die "found no PyTorch for Python 3.10 or later; name one with PYTHON=..."
+}
+
+# Sets PYTHON to one that has PyTorch: the caller's choice, else the first of the arguments.
+need_torch() {
+    local python
+    for python in ${PYTHON:+"$PYTHON"} "$@" "$BUILD_DIR/venv/bin/python"; do
+        if has_torch "$python"; then
+            PYTHON=$("$python" -c 'import sys; print(sys.executable)')
+            say "using the PyTorch of $PYTHON"
+            return
+        fi
+        [[ $python != "${PYTHON:-}" ]] ||
+            say "PYTHON=$python is not Python 3.10 or later with PyTorch; looking for another"
+    done
+    install_torch
+}
+
+# Installs beside the build, so that nobody's Python environment changes.
+pip_install() {
+    local pip=("$PYTHON" -m pip)
+    if ! has_modules pip; then
+        /usr/bin/python3 -c 'import pip' &>/dev/null || apt_install python3-pip || return 1
+        pip=(/usr/bin/python3 -m pip)
+    fi
+    say "installing with pip into $BUILD/python: $*"
+    PIP_ROOT_USER_ACTION=ignore "${pip[@]}" install --quiet --retries 1 --timeout 15 \
+        --target "$BUILD_DIR/python" "$@" >&2
+}
+
+# The system's Python comes first, since tests run it as other users too.
+need_test_python() {
+    need_torch /usr/bin/python3 python3 python
+    export PYTHONPATH=$BUILD_DIR/python${PYTHONPATH:+:$PYTHONPATH}
+
+    if ! has_modules pytest xdist && [[ $PYTHON == /usr/bin/* ]] && can_use_apt; then
+        apt_install python3-pytest python3-pytest-xdist || true
+    fi
+    has_modules pytest xdist || pip_install pytest pytest-xdist || die "the tests need pytest"
+    has_modules pynvml || pip_install nvidia-ml-py==13.620.70 ||
+        say "going on without nvidia-ml-py; the check of NVML's interface will be skipped"
+}
+
+# Linters, by version, since each release has opinions of its own
+
+need_linters() {
+    local pins=(ruff==0.17.8 mypy==2.5.0) venv=$BUILD_DIR/linters
+    need_for_build "${TEST_NEEDS[@]}" clang-format-14:clang-format-14 clang-tidy-14:clang-tidy-14 \
+        shellcheck:shellcheck
+    if [[ $(cat "$venv/pins" 2>/dev/null) != "${pins[*]}" ]]; then
+        say "installing with pip into $BUILD/linters: ${pins[*]}"
+        make_venv "$venv"
+        "$venv/bin/pip" install --quiet "${pins[@]}" >&2
+        echo "${pins[*]}" >"$venv/pins"
+    fi
+}

@@ -1,0 +1,69 @@
+"""Lets pytest run the cmocka programs of tests/unit, and count each of their cases."""
+
+import os
+import re
+import subprocess
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BUILD = ROOT / os.environ.get("DTRAIN_BUILD", "build")
+PATIENCE = 240
+
+
+def pytest_collect_file(parent, file_path):
+    if file_path.match("test_*.c"):
+        return CmockaProgram.from_parent(parent, path=file_path)
+    return None
+
+
+class CmockaProgram(pytest.File):
+    def collect(self):
+        source = self.path.read_text()
+        listed = re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", source)
+        # Cases that a macro or a table lists cannot be told from the source, and count as one.
+        self.cases = [name for name in dict.fromkeys(listed) if f" {name}(void **" in source]
+        for name in self.cases or ["all"]:
+            yield CmockaCase.from_parent(self, name=name)
+
+    @cached_property
+    def result(self):
+        return subprocess.run(
+            [BUILD / self.path.relative_to(ROOT).with_suffix("")],
+            cwd=ROOT,
+            env=os.environ | {"CMOCKA_MESSAGE_OUTPUT": "STDOUT"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            timeout=PATIENCE,
+        )
+
+    @cached_property
+    def outcomes(self):
+        lines = re.findall(r"\[ +(OK|SKIPPED|FAILED|ERROR) +\] (\w+)$", self.result.stdout, re.M)
+        return {name: outcome for outcome, name in lines}
+
+
+class CmockaCase(pytest.Item):
+    def runtest(self):
+        program = self.parent
+        outcome = program.outcomes.get(self.name)
+        if program.cases and outcome not in ("OK", "SKIPPED"):
+            self.fail(outcome or "did not run to its end")
+
+        # The last case answers for what no case does, such as a leak that is found at exit.
+        blamed = any(program.outcomes.get(name) not in ("OK", "SKIPPED") for name in program.cases)
+        if program.result.returncode != 0 and not blamed and self.name not in program.cases[:-1]:
+            self.fail(f"the program ended with status {program.result.returncode}")
+        if outcome == "SKIPPED":
+            pytest.skip("cannot run here")
+
+    def fail(self, why):
+        pytest.fail(f"{self.name}: {why}\n{self.parent.result.stdout}", pytrace=False)
+
+    def reportinfo(self):
+        return self.path, 0, self.name

@@ -1,0 +1,116 @@
+"""Our NVML declarations, and the fake that is built on them, against NVIDIA's own bindings."""
+
+import ctypes
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT
+from harness.nvml import GIB, GPU_IS_LOST, UNKNOWN_MEMORY, FakeNvml
+
+pynvml = pytest.importorskip("pynvml", reason="needs nvidia-ml-py")
+
+HEADER = ROOT / "daemon/gpumon/nvml_abi.h"
+
+# Our structure: theirs, and our name for each of their fields.
+STRUCTURES = {
+    "nvml_pci": (
+        "nvmlPciInfo_t",
+        {
+            "busIdLegacy": "bus_id_legacy",
+            "pciDeviceId": "device_id",
+            "pciSubSystemId": "subsystem_id",
+            "busId": "bus_id",
+        },
+    ),
+    "nvml_memory": ("c_nvmlMemory_t", {}),
+    "nvml_memory_v2": ("c_nvmlMemory_v2_t", {}),
+    "nvml_utilization": ("c_nvmlUtilization_t", {}),
+    "nvml_process": (
+        "c_nvmlProcessInfo_v2_t",
+        {
+            "usedGpuMemory": "memory",
+            "gpuInstanceId": "gpu_instance",
+            "computeInstanceId": "compute_instance",
+        },
+    ),
+}
+
+READ_THE_FAKE = """
+import json, pynvml as nv
+
+nv.nvmlInit()
+gpu, lost = map(nv.nvmlDeviceGetHandleByIndex, (1, 2))
+old, new = (nv.nvmlDeviceGetMemoryInfo(gpu, version) for version in (None, nv.nvmlMemory_v2))
+calls = nv.nvmlDeviceGetComputeRunningProcesses_v2, nv.nvmlDeviceGetComputeRunningProcesses_v3
+seen = {
+    "count": nv.nvmlDeviceGetCount(),
+    "identity": [nv.nvmlDeviceGetUUID(gpu), nv.nvmlDeviceGetName(gpu)],
+    "place": [nv.nvmlDeviceGetPciInfo(gpu).busId, nv.nvmlDeviceGetMinorNumber(gpu)],
+    "memory": [new.total, new.used, old.total, old.used - new.reserved],
+    "load": nv.nvmlDeviceGetUtilizationRates(gpu).gpu,
+    "processes": [[[p.pid, p.usedGpuMemory] for p in call(gpu)] for call in calls],
+}
+try:
+    nv.nvmlDeviceGetName(lost)
+except nv.NVMLError_GpuIsLost:
+    print(json.dumps(seen))
+nv.nvmlShutdown()
+"""
+
+
+def facts():
+    """C expressions, and the values that NVIDIA's bindings give them."""
+    for name in re.findall(r"(NVML_(?:SUCCESS|ERROR_\w+)) =", HEADER.read_text()):
+        yield name, getattr(pynvml, name)
+    yield "sizeof(enum nvml_status)", ctypes.sizeof(pynvml._nvmlReturn_t)
+    yield "NVML_MEMORY_V2", pynvml.nvmlMemory_v2
+    yield "NVML_TEXT_SIZE", pynvml.NVML_DEVICE_UUID_V2_BUFFER_SIZE
+    yield "NVML_TEXT_SIZE", pynvml.NVML_DEVICE_NAME_V2_BUFFER_SIZE
+    yield "NVML_UNKNOWN_MEMORY", pynvml.NVML_VALUE_NOT_AVAILABLE_ulonglong.value
+    for ours in re.findall(r"struct (\w+) {", HEADER.read_text()):
+        their_name, renamed = STRUCTURES[ours]
+        theirs = getattr(pynvml, their_name)
+        yield f"sizeof(struct {ours})", ctypes.sizeof(theirs)
+        for field, _ in theirs._fields_:
+            member, layout = renamed.get(field, field), getattr(theirs, field)
+            yield f"__builtin_offsetof(struct {ours}, {member})", layout.offset
+            yield f"sizeof(((struct {ours} *)0)->{member})", layout.size
+
+
+def test_constants_and_layouts_are_nvidias():
+    source = "".join(
+        f'_Static_assert({fact} == {value}ULL, "{fact}");\n' for fact, value in facts()
+    )
+    command = ["cc", "-fsyntax-only", "-include", HEADER, "-x", "c", "-"]
+    result = subprocess.run(command, input=source, text=True, capture_output=True)
+    assert result.returncode == 0, result.stderr
+
+
+def test_every_symbol_that_gpumon_loads_is_nvidias():
+    ours = set(re.findall(r'"(nvml[A-Z]\w+)"', HEADER.with_name("nvml.c").read_text()))
+    theirs = set(re.findall(r"[\"'](nvml\w+)[\"']", Path(pynvml.__file__).read_text()))
+    assert ours - theirs == {"nvmlInit_v2"}  # the bindings start with nvmlInitWithFlags
+
+
+def test_nvidias_bindings_read_from_the_fake_what_it_was_told(folder):
+    fake = FakeNvml(folder / "nvml")
+    with fake.change():
+        gpu = fake.gpus[1]
+        gpu.used, gpu.load, gpu.processes = 5 * GIB, 73, {41: 5 * GIB, 42: UNKNOWN_MEMORY}
+        fake.gpus[2].query_error = GPU_IS_LOST
+
+    seen = subprocess.check_output([sys.executable, "-c", READ_THE_FAKE], env=os.environ | fake.env)
+    assert json.loads(seen) == {
+        "count": 4,
+        "identity": [gpu.uuid, gpu.model],
+        "place": ["00000000:D8:00.0", 2],
+        "memory": [80 * GIB, 5 * GIB] * 2,
+        "load": 73,
+        "processes": [[[41, 5 * GIB], [42, None]]] * 2,
+    }
