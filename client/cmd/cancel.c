@@ -1,0 +1,32 @@
+/* dtrain-submit cancel: stops jobs, or takes them out of the queue. */
+#include "client/each_job.h"
+#include "client/job.h"
+
+static int cancel(struct call *call, uint64_t id, json_t **report)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    request.id = id;
+    Reply *reply;
+    int r = command_ask(call, REQUEST_OF(CANCEL, cancel, &request), &reply);
+    if (r < 0)
+        return r;
+    job_say_state(reply->job);
+    *report = job_to_json(reply->job, NULL);
+    return 0;
+}
+
+static int run(struct call *call)
+{
+    return each_job_run(call, cancel);
+}
+
+const struct command command_cancel = {
+    .name = "cancel",
+    .usage = "ID...",
+    .summary = "stop jobs, or take them out of the queue",
+    .details = "A running job gets its stop_signal, and is killed when its grace runs out.\n"
+               "This returns at once; \"wait\" returns when the job is gone.",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,63 @@
+/* dtrain-submit logs: prints or follows a job's output. */
+#include "client/follow.h"
+#include "client/job.h"
+
+static struct log_options options = LOG_OPTIONS_INIT;
+static const char *grep;
+
+static const struct flag flags[] = {
+    {"follow", 'f', NULL, "go on until the job ends", .on = &options.follow},
+    {"rank", 'r', "R", "only this rank's bytes, as it wrote them", .number = &options.rank},
+    {"attempt", 0, "A", "only this attempt; the first is 0", .number = &options.attempt},
+    {"tail", 'n', "N", "only the last N lines", .number = &options.tail},
+    {"timestamps", 't', NULL, "start each line with its local time", .on = &options.timestamps},
+    {"grep", 0, "RE", "only lines that match this extended regular expression", .text = &grep},
+    {0},
+};
+
+static int print_log(struct call *call, uint64_t id)
+{
+    options.json = call->json;
+    if (options.follow)
+        follow_announce_leaving(id);
+    JobInfo *job;
+    int r = follow_log(call, id, &options, &job);
+    if (r < 0)
+        return r;
+    if (options.follow || job->attempts == 0)
+        job_say_state(job);
+    return 0;
+}
+
+static int run(struct call *call)
+{
+    uint64_t id;
+    int r = command_parse_id(call, call->operands.items[0], &id);
+    if (r < 0)
+        return r;
+    if (!grep)
+        return print_log(call, id);
+
+    static regex_t pattern;
+    r = regcomp(&pattern, grep, REG_EXTENDED | REG_NOSUB);
+    if (r != 0) {
+        struct label cause;
+        regerror(r, &pattern, cause.text, sizeof cause.text);
+        return error_say(&call->error, -EINVAL, "--grep \"%s\": %s", grep, cause.text);
+    }
+    options.pattern = &pattern;
+    r = print_log(call, id);
+    regfree(&pattern);
+    return r;
+}
+
+const struct command command_logs = {
+    .name = "logs",
+    .usage = "ID",
+    .summary = "print or follow a job's output",
+    .details = "Whole lines of all ranks, in the order of their ends, each labelled with its rank.",
+    .flags = flags,
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,156 @@
+/* dtrain-submit show: all that is known of one job. */
+#include <inttypes.h>
+
+#include "client/command.h"
+#include "client/job.h"
+#include "client/jobfile/jobfile.h"
+#include "client/table.h"
+
+static const struct column field_columns[] = {{0}, {0}};
+
+static void print_heading(const char *text)
+{
+    struct terminal terminal = terminal_probe();
+    AUTO_BUFFER struct buffer heading = {0};
+    terminal_paint(&terminal, COLOUR_BOLD, text, &heading);
+    printf("\n%s\n", heading.data);
+}
+
+static void add_field(struct table *table, const char *name, const char *value)
+{
+    if (!is_empty(value))
+        table_add_row(table, (struct cell[]){{name}, {value}});
+}
+
+static void print_summary(struct arena *arena, const JobInfo *job, const Resolved *resolved)
+{
+    struct table table = TABLE_OF(arena, field_columns);
+    struct label state = job_state_name(job);
+    add_field(&table, "job", arena_printf(arena, "%" PRIu64 " on %s", job->id, job->owner_node));
+    add_field(&table, "name", job->name);
+    add_field(&table, "user", job->user);
+    table_add_row(&table,
+                  (struct cell[]){{"state"}, {state.text, .colour = job_state_colour(job)}});
+    add_field(&table, "reason", job->reason);
+    if (job->exit_code >= 0)
+        add_field(&table, "exit code", arena_printf(arena, "%d", job->exit_code));
+    for (size_t i = 0; i < job->n_warnings; i++)
+        add_field(&table, "warning", job->warnings[i]);
+    add_field(&table, "GPUs", job_gpus(job).text);
+    add_field(&table, "processes", job_processes(job).text);
+    add_field(&table, "submitted", table_local_time(job->submitted_at).text);
+    add_field(&table, "started", table_local_time(job->started_at).text);
+    add_field(&table, "ended", table_local_time(job->ended_at).text);
+    if (job->started_at)
+        add_field(&table, "ran for", units_duration(job_run_time(job)).text);
+    if (resolved) {
+        add_field(&table, "program", resolved->program);
+        add_field(&table, "git commit", resolved->git_commit);
+        add_field(&table, "run_dir", resolved->run_dir);
+    }
+    table_print(&table);
+}
+
+static void print_spec(struct arena *arena, const Spec *spec)
+{
+    struct table table = TABLE_OF(arena, field_columns);
+    AUTO_JSON json_t *keys = jobfile_to_json(spec);
+    const char *key;
+    json_t *value;
+    json_object_foreach(keys, key, value) {
+        AUTO_FREE char *text = json_to_line(value);
+        add_field(&table, key, text);
+    }
+    print_heading("Spec");
+    table_print(&table);
+}
+
+static const char *rank_outcome(struct arena *arena, const Rank *rank, const AttemptInfo *attempt)
+{
+    const char *stopped = rank->stopped ? ", stopped by dtrain" : "";
+    if (!is_empty(rank->launch_error))
+        return rank->launch_error;
+    if (rank->signal)
+        return arena_printf(arena, "signal %s%s", units_signal((int)rank->signal).text, stopped);
+    if (rank->ended_at)
+        return arena_printf(arena, "exit code %u%s", rank->exit_code, stopped);
+    return attempt->ended_at ? "unknown" : "running";
+}
+
+static void print_attempt(struct arena *arena, const JobInfo *job, const AttemptInfo *attempt)
+{
+    AUTO_BUFFER struct buffer heading = {0};
+    buffer_printf(&heading, "Attempt %u", attempt->number);
+    if (attempt->n_gpu_ids > 0)
+        buffer_printf(&heading, ", GPUs %s%s",
+                      units_ranges(attempt->gpu_ids, attempt->n_gpu_ids).text,
+                      job->virtual_gpus ? " (virtual)" : "");
+    if (attempt->master_port)
+        buffer_printf(&heading, ", master port %u", attempt->master_port);
+    print_heading(heading.data);
+
+    static const struct column columns[] = {
+        {"RANK", COLUMN_NUMBER}, {"PID", COLUMN_NUMBER}, {"ENDED", COLUMN_TIME}, {"OUTCOME"}};
+    struct table table = TABLE_OF(arena, columns);
+    for (size_t i = 0; i < attempt->n_ranks; i++) {
+        const Rank *rank = attempt->ranks[i];
+        struct cell row[] = {
+            {.number = rank->rank},
+            {.number = rank->pid ? (int64_t)rank->pid : -1},
+            {.number = rank->ended_at},
+            {rank_outcome(arena, rank, attempt)},
+        };
+        table_add_row(&table, row);
+    }
+    if (attempt->n_ranks > 0)
+        table_print(&table);
+}
+
+static void print_details(struct arena *arena, const JobInfo *job, const JobDetails *details)
+{
+    if (details->spec)
+        print_spec(arena, details->spec);
+    for (size_t i = 0; i < details->n_attempts; i++)
+        print_attempt(arena, job, details->attempts[i]);
+
+    static const struct column columns[] = {{.type = COLUMN_TIME}, {0}};
+    struct table table = TABLE_OF(arena, columns);
+    for (size_t i = 0; i < details->n_events; i++) {
+        const Event *event = details->events[i];
+        table_add_row(&table, (struct cell[]){{.number = event->at}, {event->text}});
+    }
+    print_heading("Timeline");
+    table_print(&table);
+}
+
+static int run(struct call *call)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    int r = command_parse_id(call, call->operands.items[0], &request.id);
+    if (r < 0)
+        return r;
+    Reply *reply;
+    r = command_ask(call, REQUEST_OF(SHOW, show, &request), &reply);
+    if (r < 0)
+        return r;
+
+    const JobDetails *details = reply->details;
+    if (call->json) {
+        json_print(job_to_json(reply->job, details));
+        return 0;
+    }
+    print_summary(&call->arena, reply->job, details ? details->resolved : NULL);
+    if (details)
+        print_details(&call->arena, reply->job, details);
+    return 0;
+}
+
+const struct command command_show = {
+    .name = "show",
+    .usage = "ID",
+    .summary = "show a job's spec, attempts, ranks and timeline",
+    .details = "Of another user's job, only the summary is shown.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

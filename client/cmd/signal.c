@@ -1,0 +1,38 @@
+/* dtrain-submit signal: sends a signal to a running job. */
+#include <inttypes.h>
+
+#include "client/command.h"
+#include "client/job.h"
+
+static int run(struct call *call)
+{
+    SignalRequest request = SIGNAL_REQUEST__INIT;
+    int r = command_parse_id(call, call->operands.items[0], &request.id);
+    if (r < 0)
+        return r;
+    const char *name = call->operands.items[1];
+    int number;
+    if (units_parse_signal(name, &number) < 0)
+        return error_say(&call->error, -EINVAL,
+                         "\"%s\" is no signal; give a name such as USR1, or a number", name);
+    request.signal = (uint32_t)number;
+
+    Reply *reply;
+    r = command_ask(call, REQUEST_OF(SIGNAL, signal, &request), &reply);
+    if (r < 0)
+        return r;
+    terminal_say("job %" PRIu64 ": sent signal %s", request.id, units_signal(number).text);
+    if (call->json)
+        json_print(job_to_json(reply->job, NULL));
+    return 0;
+}
+
+const struct command command_signal = {
+    .name = "signal",
+    .usage = "ID SIGNAL",
+    .summary = "send a signal to a running job",
+    .details = "SIGNAL is a name such as USR1 or SIGUSR1, or a number.",
+    .least_operands = 2,
+    .most_operands = 2,
+    .run = run,
+};

@@ -1,0 +1,22 @@
+/* dtrain-submit JOB-FILE: queues the job that a file describes. */
+#include "client/submission.h"
+
+static int run(struct call *call)
+{
+    struct jobfile *job = jobfile_new(&call->arena);
+    if (jobfile_load(job, call->operands.items[0], &call->error) < 0)
+        return -EINVAL;
+    return submission_run(call, job);
+}
+
+const struct command command_submit = {
+    .name = "submit",
+    .usage = "JOB-FILE",
+    .summary = "queue a job and print its id",
+    .details = "The word \"submit\" may be left out. A JOB-FILE of - is standard input.",
+    .flags = submission_flags,
+    .least_operands = 1,
+    .most_operands = 1,
+    .takes_job_keys = true,
+    .run = run,
+};

@@ -1,0 +1,32 @@
+/* dtrain-submit wait: blocks until jobs end. */
+#include "client/each_job.h"
+#include "client/follow.h"
+#include "client/job.h"
+
+static int wait_for(struct call *call, uint64_t id, json_t **report)
+{
+    JobInfo *job;
+    follow_announce_leaving(id);
+    int r = follow_to_end(call, id, &job);
+    if (r < 0)
+        return r;
+    job_say_state(job);
+    *report = job_to_json(job, NULL);
+    return job_exit_status(job);
+}
+
+static int run(struct call *call)
+{
+    return each_job_run(call, wait_for);
+}
+
+const struct command command_wait = {
+    .name = "wait",
+    .usage = "ID...",
+    .summary = "wait until jobs end",
+    .details = "Exits with 0 if all succeeded. Otherwise the first that did not gives the status:\n"
+               "its exit code, or 128 + its signal, or 1.",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

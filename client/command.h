@@ -1,0 +1,79 @@
+/* A subcommand is one record, in a file of its own under cmd/, and one row in main.c. */
+#pragma once
+
+#include "client/connection.h"
+
+#define STATUS_FAILED 1
+#define STATUS_USAGE 2
+
+/* The value of a number flag until it is given. */
+#define NOT_GIVEN (-1)
+
+struct words {
+    char **items;
+    size_t count;
+};
+
+/* Exactly one of the four targets is set. A list of flags ends with an empty one. */
+struct flag {
+    const char *name;
+    char letter;
+    const char *value_name; /* for help, as in "--tail N" */
+    const char *help;
+    bool *on;
+    const char **text;
+    int64_t *number;    /* from 0 to UINT32_MAX */
+    struct words *list; /* the flag may be repeated */
+};
+
+/* One run of the program. */
+struct call {
+    const struct command *command;
+    struct words operands;
+    struct words job_keys; /* key, value, key, value... from flags such as --gpus 2 */
+    bool json;
+    bool help;
+    struct connection connection;
+    struct arena arena;
+    struct error error;
+};
+
+struct command {
+    const char *name;
+    const char *usage; /* the operands */
+    const char *summary;
+    const char *details;
+    const struct flag *flags;
+    size_t least_operands;
+    size_t most_operands;
+    bool takes_job_keys;     /* every job-file key is a flag too */
+    bool operands_end_flags; /* they are a command line of their own */
+
+    /* Returns the exit status, or a negative errno with call->error set: -EINVAL exits with 2. */
+    int (*run)(struct call *call);
+};
+
+/* Stores `words`, which follow the command's name, in its flags' targets and in `call`. */
+int command_parse(struct call *call, char **words, size_t count);
+
+void command_print_help(struct call *call);
+
+/* Reads a job id. Returns 0 or -EINVAL. */
+int command_parse_id(struct call *call, const char *text, uint64_t *id);
+
+/* connection_ask, with the call's own connection, arena and error. */
+int command_ask(struct call *call, const Request *request, Reply **reply);
+
+/* Says what went wrong if `result` is negative, and returns the exit status for it. */
+int command_report(const struct call *call, int result);
+
+extern const struct command command_cancel;
+extern const struct command command_gpus;
+extern const struct command command_logs;
+extern const struct command command_ls;
+extern const struct command command_rm;
+extern const struct command command_run;
+extern const struct command command_show;
+extern const struct command command_signal;
+extern const struct command command_submit;
+extern const struct command command_wait;

@@ -1,0 +1,14 @@
+/* Staying with a job: reading its log, waiting for its end, and leaving without harming it. */
+#pragma once
+
+#include "client/command.h"
+#include "client/log_view.h"
+
+/* From now on, an interrupt or a hang-up says that job `id` goes on, and how to get back to it. */
+void follow_announce_leaving(uint64_t id);
+
+/* Prints a job's log so far, or to its end, and gives the job as it then stands. */
+int follow_log(struct call *call, uint64_t id, const struct log_options *options, JobInfo **job);
+
+/* Blocks until the job has ended. */
+int follow_to_end(struct call *call, uint64_t id, JobInfo **job);

@@ -1,0 +1,127 @@
+/* dtrain-submit: finds the subcommand and runs it. */
+#include <signal.h>
+
+#include "client/command.h"
+#include "client/table.h"
+#include "common/text.h"
+
+static const struct command *const commands[] = {
+    &command_submit, &command_run,    &command_ls,     &command_show, &command_logs,
+    &command_wait,   &command_cancel, &command_signal, &command_rm,   &command_gpus,
+};
+
+/* Words that other tools have taught people, to suggest from. */
+static const struct {
+    const char *word;
+    const char *command;
+} habits[] = {
+    {"list", "ls"},     {"ps", "ls"},       {"queue", "ls"},  {"status", "ls"}, {"info", "show"},
+    {"kill", "cancel"}, {"stop", "cancel"}, {"tail", "logs"}, {"delete", "rm"}, {"remove", "rm"},
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (streq(commands[i]->name, name))
+            return commands[i];
+    return NULL;
+}
+
+static int refuse_command(const char *word, struct error *error)
+{
+    struct text_guess guess = {word};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        text_guess_offer(&guess, commands[i]->name);
+    for (size_t i = 0; i < COUNT_OF(habits); i++)
+        if (streq(habits[i].word, word))
+            guess.best = habits[i].command;
+    if (guess.best)
+        return error_say(error, -EINVAL, "\"%s\" is no command or job file; did you mean \"%s\"?",
+                         word, guess.best);
+    return error_say(error, -EINVAL, "\"%s\" is no command or job file; see dtrain-submit --help",
+                     word);
+}
+
+static int print_overview(struct call *call)
+{
+    static const struct column columns[] = {{0}, {0}};
+    struct table table = TABLE_OF(&call->arena, columns);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        char *usage = arena_printf(&call->arena, "  %s %s", commands[i]->name, commands[i]->usage);
+        table_add_row(&table, (struct cell[]){{usage}, {commands[i]->summary}});
+    }
+    puts("Usage: dtrain-submit JOB-FILE [OPTION...]\n"
+         "       dtrain-submit COMMAND [OPTION...]\n\n"
+         "Runs training jobs through dtraind's queue.\n\nCommands:");
+    table_print(&table);
+    puts("\nEvery command takes --json, --socket PATH and --help. --version shows the version.");
+    return 0;
+}
+
+static int print_help(struct call *call, const char *name)
+{
+    if (!name || name[0] == '-')
+        return print_overview(call);
+    call->command = find_command(name);
+    if (!call->command)
+        return refuse_command(name, &call->error);
+    command_print_help(call);
+    return 0;
+}
+
+/* The place of the first word after the flags that may stand before any command. */
+static size_t skip_common_flags(char **words, size_t count)
+{
+    size_t at = 0;
+    while (at < count && (streq(words[at], "--json") || text_after(words[at], "--socket")))
+        at += streq(words[at], "--socket") ? 2 : 1;
+    return at;
+}
+
+static bool could_start_a_submit(const char *word)
+{
+    return word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0;
+}
+
+static int dispatch(struct call *call, char **words, size_t count)
+{
+    size_t at = skip_common_flags(words, count);
+    if (at >= count)
+        return error_say(&call->error, -EINVAL,
+                         "usage: dtrain-submit JOB-FILE, or a command; see dtrain-submit --help");
+    const char *word = words[at];
+    if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
+        return print_help(call, words[at + 1]);
+    if (streq(word, "--version")) {
+        puts("dtrain-submit " DTRAIN_VERSION);
+        return 0;
+    }
+
+    call->command = find_command(word);
+    if (call->command)
+        memmove(words + at, words + at + 1, (--count - at) * sizeof *words);
+    else if (could_start_a_submit(word))
+        call->command = &command_submit;
+    else
+        return refuse_command(word, &call->error);
+
+    int r = command_parse(call, words, count);
+    if (r < 0)
+        return r;
+    return call->help ? print_help(call, call->command->name) : call->command->run(call);
+}
+
+int main(int argc, char **argv)
+{
+    /* `| head` ends this program quietly, whatever the parent did with the signal. */
+    signal(SIGPIPE, SIG_DFL);
+    terminal_init();
+
+    struct call call = {.connection.fd = -1};
+    int r = dispatch(&call, argv + 1, (size_t)MAX(argc - 1, 0));
+    if (r >= 0 && (fflush(stdout) != 0 || ferror(stdout)))
+        r = error_say(&call.error, -EIO, "cannot write the output: %s", strerror(errno));
+    int status = command_report(&call, r);
+    arena_clear(&call.arena);
+    return status;
+}

@@ -1,0 +1,132 @@
+/* The way from a jobfile to the queue. */
+#include "client/submission.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+
+#include "client/follow.h"
+#include "client/job.h"
+
+static struct {
+    bool follow;
+    bool wait;
+    bool dry_run;
+    struct words assignments;
+} options;
+
+const struct flag submission_flags[] = {
+    {"follow", 'f', NULL, "print the log, and exit as the job does", .on = &options.follow},
+    {"wait", 'w', NULL, "wait quietly, and exit as the job does", .on = &options.wait},
+    {"dry-run", 0, NULL, "check the job and print it; queue nothing", .on = &options.dry_run},
+    {"set", 0, "KEY=VALUE", "set a job-file key; may be repeated", .list = &options.assignments},
+    {0},
+};
+
+static int finish_job(struct call *call, struct jobfile *job, SubmitRequest *request)
+{
+    const struct words *keys = &call->job_keys;
+    for (size_t i = 0; i < keys->count; i += 2)
+        if (jobfile_set(job, keys->items[i], keys->items[i + 1], &call->error) < 0)
+            return -EINVAL;
+    for (size_t i = 0; i < options.assignments.count; i++)
+        if (jobfile_assign(job, options.assignments.items[i], &call->error) < 0)
+            return -EINVAL;
+    return jobfile_finish(job, &request->spec, &request->submitter, &call->error) < 0 ? -EINVAL : 0;
+}
+
+static int send_job(struct call *call, const struct jobfile *job, SubmitRequest *request,
+                    Reply **reply)
+{
+    uint64_t random[2];
+    if (getentropy(random, sizeof random) < 0)
+        return error_say(&call->error, -EIO, "cannot make a request id: %s", strerror(errno));
+    request->request_id =
+        arena_printf(&call->arena, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+
+    int r = command_ask(call, REQUEST_OF(SUBMIT, submit, request), reply);
+    const Refusal *refusal = *reply ? (*reply)->refusal : NULL;
+    if (refusal)
+        return error_say(&call->error, r, "%s",
+                         jobfile_locate(job, refusal->key, refusal->message));
+    if (r == -ECONNRESET && !request->dry_run)
+        return error_say(&call->error, r,
+                         "%s, so it is unknown whether the job was queued; "
+                         "look at dtrain-submit ls before you submit it again",
+                         arena_strdup(&call->arena, call->error.message));
+    return r;
+}
+
+static void say_warnings(const JobInfo *job, size_t from)
+{
+    for (size_t i = from; i < job->n_warnings; i++)
+        terminal_say("warning: %s", job->warnings[i]);
+}
+
+static int rehearse(struct call *call, const struct jobfile *job, SubmitRequest *request)
+{
+    Reply *reply = NULL;
+    request->dry_run = true;
+    int r = send_job(call, job, request, &reply);
+    if (r == -ECONNREFUSED) {
+        json_print(jobfile_to_json(request->spec));
+        terminal_say("%s", call->error.message);
+        terminal_say(
+            "only the job file was checked: its program, its GPUs and its defaults need dtraind");
+        return 0;
+    }
+    if (r < 0)
+        return r;
+    json_print(jobfile_to_json(reply->details->spec));
+    if (reply->job)
+        say_warnings(reply->job, 0);
+    return 0;
+}
+
+static void announce(const struct call *call, const JobInfo *job)
+{
+    if (!call->json)
+        printf("%" PRIu64 "\n", job->id);
+    else if (options.follow)
+        json_print_line(job_to_json(job, NULL));
+    else if (!options.wait)
+        json_print(job_to_json(job, NULL));
+    job_say_state(job);
+    say_warnings(job, 0);
+}
+
+static int stay_to_end(struct call *call, const JobInfo *submitted)
+{
+    struct log_options log = LOG_OPTIONS_INIT;
+    log.follow = true;
+    log.json = call->json;
+    JobInfo *job;
+    int r = options.follow ? follow_log(call, submitted->id, &log, &job)
+                           : follow_to_end(call, submitted->id, &job);
+    if (r < 0)
+        return r;
+    if (call->json && !options.follow)
+        json_print(job_to_json(job, NULL));
+    say_warnings(job, submitted->n_warnings);
+    job_say_state(job);
+    return job_exit_status(job);
+}
+
+int submission_run(struct call *call, struct jobfile *job)
+{
+    SubmitRequest request = SUBMIT_REQUEST__INIT;
+    int r = finish_job(call, job, &request);
+    if (r < 0)
+        return r;
+    if (options.dry_run)
+        return rehearse(call, job, &request);
+
+    Reply *reply = NULL;
+    r = send_job(call, job, &request, &reply);
+    if (r < 0)
+        return r;
+    bool stays = options.follow || options.wait;
+    if (stays)
+        follow_announce_leaving(reply->job->id);
+    announce(call, reply->job);
+    return stays ? stay_to_end(call, reply->job) : 0;
+}
