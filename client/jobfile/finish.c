@@ -1,0 +1,116 @@
+/* Completes a job with what it takes from the place where it is submitted. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "client/jobfile/internal.h"
+#include "client/jobfile/spawning.h"
+#include "common/file.h"
+#include "common/spec.h"
+#include "common/text.h"
+#include "common/wire.h"
+
+/* Drops "." and doubled slashes. ".." stays, since what it means depends on links. */
+static char *tidy_path(struct arena *arena, char *path)
+{
+    AUTO_BUFFER struct buffer tidy = {0};
+    for (const char *part; (part = strsep(&path, "/"));)
+        if (*part && !streq(part, "."))
+            buffer_printf(&tidy, "/%s", part);
+    return arena_strdup(arena, tidy.size ? tidy.data : "/");
+}
+
+static int settle_workdir(Spec *spec, struct arena *arena, struct error *error)
+{
+    const char *given = spec->workdir ? spec->workdir : "";
+    AUTO_FREE char *base = *given == '/' ? xstrdup("") : getcwd(NULL, 0);
+    if (!base)
+        return error_in_key(error, "workdir",
+                            "cannot tell the current directory (%s); cd to one that exists",
+                            strerror(errno));
+    spec->workdir = tidy_path(arena, arena_printf(arena, "%s/%s", base, given));
+    return 0;
+}
+
+/* Flags come after the file, and the last value of a variable is the one that counts. */
+static void drop_overridden_variables(Spec *spec)
+{
+    json_t *places = json_object();
+    size_t kept = 0;
+    for (size_t i = 0; i < spec->n_env; i++) {
+        AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(spec->env[i], "="), spec->env[i]);
+        if (!json_object_get(places, name))
+            json_object_set_new_nocheck(places, name, json_integer((json_int_t)kept++));
+        spec->env[json_integer_value(json_object_get(places, name))] = spec->env[i];
+    }
+    spec->n_env = kept;
+    json_decref(places);
+}
+
+static int read_config(const Spec *spec, Submitter *submitter, struct arena *arena,
+                       struct error *error)
+{
+    const char *path = spec->config;
+    if (*path != '/')
+        path = arena_printf(arena, "%s/%s", spec->workdir, path);
+    AUTO_FREE char *shown = text_printable(path);
+
+    /* Without O_NONBLOCK, a FIFO would hold the open. */
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_in_key(
+            error, "config",
+            "cannot read the config %s: %s; a relative path counts from \"workdir\"", shown,
+            strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        return error_in_key(error, "config", "the config %s is not a plain file; name one", shown);
+
+    AUTO_BUFFER struct buffer content = {0};
+    int r = file_read_all(fd, SPEC_CONFIG_MAX, &content);
+    if (r == -EFBIG)
+        return error_in_key(error, "config",
+                            "the config %s is over the limit of 16 MiB; pass its path in "
+                            "\"command\" instead",
+                            shown);
+    if (r < 0)
+        return error_in_key(error, "config", "cannot read the config %s: %s", shown, strerror(-r));
+    submitter->has_config = true;
+    submitter->config.len = content.size;
+    submitter->config.data = arena_copy(arena, content.data, content.size);
+    return 0;
+}
+
+static Submitter *describe_caller(struct arena *arena)
+{
+    Submitter *submitter = wire_new(arena, &submitter__descriptor);
+    for (char **pair = environ; pair && *pair; pair++)
+        if (**pair != '=' && strchr(*pair, '='))
+            ARENA_PUSH(arena, submitter->env, submitter->n_env, arena_strdup(arena, *pair));
+    submitter->has_umask = true;
+    submitter->umask = umask(0);
+    umask(submitter->umask);
+    return submitter;
+}
+
+static int finish(struct jobfile *job, Submitter *submitter, struct error *error)
+{
+    Spec *spec = job->spec;
+    if (!spec->name && job->path)
+        spec->name = spec_name_from_path(job->arena, job->path);
+    drop_overridden_variables(spec);
+    if (settle_workdir(spec, job->arena, error) < 0 || spec_validate(spec, error) < 0)
+        return -EINVAL;
+    if (spec->config && read_config(spec, submitter, job->arena, error) < 0)
+        return -EINVAL;
+    if (spawning_settle_launch(spec, error) < 0)
+        return -EINVAL;
+    return spec_validate_submitter(submitter, spec, error);
+}
+
+int jobfile_finish(struct jobfile *job, Spec **spec, Submitter **submitter, struct error *error)
+{
+    *spec = job->spec;
+    *submitter = describe_caller(job->arena);
+    int r = finish(job, *submitter, error);
+    return r < 0 ? jobfile_blame(job, r, error) : 0;
+}

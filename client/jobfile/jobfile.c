@@ -1,0 +1,211 @@
+/* Collects a job's keys from its file and from flags, and remembers where each came from. */
+#include <fcntl.h>
+
+#include "client/jobfile/internal.h"
+#include "client/jobfile/lenient.h"
+#include "client/jobfile/value.h"
+#include "common/file.h"
+#include "common/spec.h"
+#include "common/text.h"
+#include "common/wire.h"
+
+struct jobfile *jobfile_new(struct arena *arena)
+{
+    size_t rows = 0;
+    while (spec_keys[rows].name)
+        rows++;
+    struct jobfile *job = arena_alloc(arena, 1, sizeof *job);
+    job->arena = arena;
+    job->spec = wire_new(arena, &spec__descriptor);
+    job->lines = arena_alloc(arena, rows, sizeof *job->lines);
+    job->from_flags = arena_alloc(arena, rows, sizeof *job->from_flags);
+    return job;
+}
+
+static char *at_line(const struct jobfile *job, unsigned line, const char *message)
+{
+    if (!line)
+        return arena_printf(job->arena, "%s: %s", job->label, message);
+    return arena_printf(job->arena, "%s:%u: %s", job->label, line, message);
+}
+
+static int blame_line(const struct jobfile *job, unsigned line, int code, struct error *error)
+{
+    snprintf(error->message, sizeof error->message, "%s", at_line(job, line, error->message));
+    return code;
+}
+
+char *jobfile_locate(const struct jobfile *job, const char *key, const char *message)
+{
+    const struct spec_key *row = is_empty(key) ? NULL : spec_key_find(key);
+    if (!job->label || !row || job->from_flags[row - spec_keys])
+        return arena_strdup(job->arena, message);
+    return at_line(job, job->lines[row - spec_keys], message);
+}
+
+int jobfile_blame(const struct jobfile *job, int code, struct error *error)
+{
+    char *located = jobfile_locate(job, error->key, error->message);
+    snprintf(error->message, sizeof error->message, "%s", located);
+    return code;
+}
+
+static int refuse_unknown_key(const char *name, struct error *error)
+{
+    AUTO_FREE char *shown = text_printable(name);
+    const struct spec_key *guess = spec_key_guess(name);
+    if (guess)
+        return error_say(error, -EINVAL, "unknown key \"%.80s\"; did you mean \"%s\"?", shown,
+                         guess->name);
+
+    AUTO_BUFFER struct buffer known = {0};
+    for (const struct spec_key *key = spec_keys; key->name; key++)
+        if (key != spec_key_shell)
+            buffer_printf(&known, "%s%s", known.size ? ", " : "", key->name);
+    return error_say(error, -EINVAL, "unknown key \"%.80s\"; the keys are %s", shown, known.data);
+}
+
+static int read_member(struct jobfile *job, const char *name, const json_t *value, unsigned line,
+                       struct error *error)
+{
+    const struct spec_key *key = spec_key_find(name);
+    if (!key)
+        return refuse_unknown_key(name, error);
+    unsigned *first_line = &job->lines[key - spec_keys];
+    if (*first_line)
+        return error_in_key(error, key->name,
+                            "the key \"%s\" is repeated, from line %u in another spelling; "
+                            "remove one",
+                            key->name, *first_line);
+    *first_line = line;
+    return value_assign(key, value, job->spec, job->arena, error);
+}
+
+static void name_source(struct jobfile *job, const char *path)
+{
+    AUTO_FREE char *shown = text_printable(path);
+    bool piped = streq(path, "-");
+    job->label = piped ? "<stdin>" : arena_strdup(job->arena, shown);
+    job->path = piped || text_after(path, "/dev/fd/") || streq(path, "/dev/stdin")
+                    ? NULL
+                    : arena_strdup(job->arena, path);
+}
+
+static int refuse_size(const struct jobfile *job, struct error *error)
+{
+    return error_say(error, -EFBIG, "%s: a job file is limited to 1 MiB; send data as \"config\"",
+                     job->label);
+}
+
+int jobfile_parse(struct jobfile *job, const char *path, const char *data, size_t size,
+                  struct error *error)
+{
+    name_source(job, path);
+    if (size > SPEC_FILE_MAX)
+        return refuse_size(job, error);
+    AUTO_LENIENT struct lenient document = {0};
+    int r = lenient_parse(job->arena, data, size, &document, error);
+    if (r < 0)
+        return blame_line(job, document.error_line, r, error);
+    if (!json_is_object(document.root))
+        return error_say(error, -EINVAL,
+                         "%s: a job file is one JSON object, such as "
+                         "{\"command\": \"python train.py\"}",
+                         job->label);
+
+    const unsigned *line = document.key_lines;
+    const char *name;
+    json_t *value;
+    json_object_foreach(document.root, name, value) {
+        r = read_member(job, name, value, *line, error);
+        if (r < 0)
+            return blame_line(job, *line, r, error);
+        line++;
+    }
+    return 0;
+}
+
+static int read_file(const char *path, struct buffer *text)
+{
+    if (streq(path, "-"))
+        return file_read_all(STDIN_FILENO, SPEC_FILE_MAX, text);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    return fd < 0 ? -errno : file_read_all(fd, SPEC_FILE_MAX, text);
+}
+
+int jobfile_load(struct jobfile *job, const char *path, struct error *error)
+{
+    name_source(job, path);
+    AUTO_BUFFER struct buffer text = {0};
+    int r = read_file(path, &text);
+    if (r == -EFBIG)
+        return refuse_size(job, error);
+    if (r < 0)
+        return error_set(error, r, "cannot read the job file %s", job->label);
+    return jobfile_parse(job, path, buffer_text(&text), text.size, error);
+}
+
+/* Plain text may look like JSON, as `[ -e x ]` and `{{run_dir}}` do; then it fails to parse. */
+static int read_flag(struct jobfile *job, const struct spec_key *key, const char *text,
+                     struct error *error)
+{
+    AUTO_LENIENT struct lenient document = {0};
+    bool nests = spec_key_is_list(key) || key->type == SPEC_TYPE_SCRIPT;
+    if (streq(text, "null") || *text == '"' || (nests && (*text == '[' || *text == '{'))) {
+        int r = lenient_parse(job->arena, text, strlen(text), &document, error);
+        if (r < 0 && (text_after(text, "[\"") || text_after(text, "{\"")))
+            return error_in_key(error, key->name, "the JSON for \"%s\" is broken: %s", key->name,
+                                error->message);
+    }
+    if (!document.root)
+        document.root = json_string_nocheck(text);
+    return value_assign(key, document.root, job->spec, job->arena, error);
+}
+
+static int read_variable(struct jobfile *job, const struct spec_key *key, const char *name,
+                         const char *text, struct error *error)
+{
+    json_t *object = json_object();
+    json_object_set_new_nocheck(object, name, json_string_nocheck(text));
+    int r = value_assign(key, object, job->spec, job->arena, error);
+    json_decref(object);
+    return r;
+}
+
+int jobfile_set(struct jobfile *job, const char *key, const char *value, struct error *error)
+{
+    const char *dot = strchrnul(key, '.');
+    const struct spec_key *row = spec_key_find(arena_copy(job->arena, key, (size_t)(dot - key)));
+    if (!row || (*dot && row->type != SPEC_TYPE_VARIABLE))
+        return refuse_unknown_key(key, error);
+    job->from_flags[row - spec_keys] = true;
+    return *dot ? read_variable(job, row, dot + 1, value, error)
+                : read_flag(job, row, value, error);
+}
+
+int jobfile_assign(struct jobfile *job, const char *assignment, struct error *error)
+{
+    const char *equals = strchr(assignment, '=');
+    if (!equals)
+        return error_say(error, -EINVAL, "--set takes KEY=VALUE, such as --set gpus=2");
+    char *key = arena_copy(job->arena, assignment, (size_t)(equals - assignment));
+    return jobfile_set(job, key, equals + 1, error);
+}
+
+bool jobfile_key_is_switch(const char *key)
+{
+    const struct spec_key *row = spec_key_find(key);
+    return row && row->type == SPEC_TYPE_BOOL;
+}
+
+void jobfile_set_command(struct jobfile *job, char *const *argv, size_t count)
+{
+    spec_key_clear(spec_key_argv, job->spec);
+    spec_key_clear(spec_key_shell, job->spec);
+    job->from_flags[spec_key_argv - spec_keys] = true;
+
+    bool is_script = count == 1 && strpbrk(argv[0], " \t\n") && access(argv[0], X_OK) < 0;
+    for (size_t i = 0; i < count; i++)
+        spec_key_put_text(is_script ? spec_key_shell : spec_key_argv, job->spec, job->arena,
+                          arena_strdup(job->arena, argv[i]));
+}

@@ -1,0 +1,79 @@
+/* Writes a spec as the job file that would give it. */
+#include "client/jobfile/jobfile.h"
+#include "client/jobfile/value.h"
+#include "common/wire.h"
+
+static json_t *text_json(const struct spec_key *key, const char *text)
+{
+    json_t *string = value_expands_home(key, text) ? NULL : json_string(text);
+    if (string)
+        return string;
+    AUTO_BUFFER struct buffer hex = {0};
+    for (; *text; text++)
+        buffer_printf(&hex, "%02x", (unsigned char)*text);
+    return json_pack("{ss}", VALUE_HEX, hex.data);
+}
+
+/* "1h30m" where that is exact, and seconds otherwise. */
+static json_t *duration_json(int64_t duration)
+{
+    struct label label = units_duration(duration);
+    int64_t read_back;
+    if (units_parse_duration(label.text, &read_back) == 0 && read_back == duration)
+        return json_string(label.text);
+    return duration % SECOND ? json_real((double)duration / SECOND)
+                             : json_integer(duration / SECOND);
+}
+
+static json_t *item_json(const struct spec_key *key, const Spec *spec, size_t index)
+{
+    if (spec_key_is_text(key))
+        return text_json(key, spec_key_text(key, spec, index));
+
+    int64_t number = spec_key_number(key, spec, index);
+    switch (key->type) {
+    case SPEC_TYPE_BOOL:
+        return json_boolean(number);
+    case SPEC_TYPE_CHOICE:
+        return json_string(wire_enum_name(spec_key_field(key)->descriptor, (int)number).text);
+    case SPEC_TYPE_DURATION:
+        return duration_json(number);
+    case SPEC_TYPE_SIGNAL:
+        return json_string(units_signal((int)number).text);
+    default:
+        return json_integer(number);
+    }
+}
+
+static json_t *variables_json(const struct spec_key *key, const Spec *spec)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < spec_key_count(key, spec); i++) {
+        const char *pair = spec_key_text(key, spec, i);
+        size_t length = strcspn(pair, "=");
+        AUTO_FREE char *name = xasprintf("%.*s", (int)length, pair);
+        json_object_set_new(object, name, text_json(key, pair + length + (pair[length] == '=')));
+    }
+    return object;
+}
+
+static json_t *key_json(const struct spec_key *key, const Spec *spec)
+{
+    if (key->type == SPEC_TYPE_VARIABLE)
+        return variables_json(key, spec);
+    if (!spec_key_is_list(key))
+        return item_json(key, spec, 0);
+    json_t *array = json_array();
+    for (size_t i = 0; i < spec_key_count(key, spec); i++)
+        json_array_append_new(array, item_json(key, spec, i));
+    return array;
+}
+
+json_t *jobfile_to_json(const Spec *spec)
+{
+    json_t *object = json_object();
+    for (const struct spec_key *key = spec_keys; key->name; key++)
+        if (spec_key_count(key, spec))
+            json_object_set_new(object, key->name, key_json(key, spec));
+    return object;
+}

@@ -1,0 +1,297 @@
+/* Reads values of each type, in every spelling that has one clear meaning. */
+#include "client/jobfile/value.h"
+
+#include <ctype.h>
+#include <pwd.h>
+
+#include "client/jobfile/lenient.h"
+#include "common/spec.h"
+#include "common/text.h"
+#include "common/wire.h"
+
+#define RANGE_MAX 256
+
+struct reader {
+    const struct spec_key *key;
+    Spec *spec;
+    struct arena *arena;
+    struct error *error;
+};
+
+static int parse_integer(const struct spec_key *key, const char *text, int64_t *number)
+{
+    bool negative = *text == '-';
+    uint64_t count = 0;
+    int r = units_parse_count(text + (negative || *text == '+'), INT64_MAX, &count);
+    if (r == 0)
+        *number = negative ? -(int64_t)count : (int64_t)count;
+    return r;
+}
+
+static int parse_bool(const struct spec_key *key, const char *text, int64_t *number)
+{
+    bool value = false;
+    int r = units_parse_bool(text, &value);
+    *number = value;
+    return r;
+}
+
+static int parse_choice(const struct spec_key *key, const char *text, int64_t *number)
+{
+    *number = wire_enum_value(spec_key_field(key)->descriptor, text);
+    return *number < 0 ? -EINVAL : 0;
+}
+
+static int parse_duration(const struct spec_key *key, const char *text, int64_t *number)
+{
+    return units_parse_duration(text, number);
+}
+
+static int parse_size(const struct spec_key *key, const char *text, int64_t *number)
+{
+    return units_parse_size(text, (uint64_t *)number);
+}
+
+static int parse_signal(const struct spec_key *key, const char *text, int64_t *number)
+{
+    int signal = 0;
+    int r = units_parse_signal(text, &signal);
+    *number = signal;
+    return r;
+}
+
+static const struct type {
+    const char *wanted;
+    int (*parse)(const struct spec_key *key, const char *text, int64_t *number);
+} types[] = {
+    [SPEC_TYPE_WORD] = {"a string, or an array of strings and numbers"},
+    [SPEC_TYPE_SCRIPT] = {"a string, or an array of strings"},
+    [SPEC_TYPE_LABEL] = {"a string"},
+    [SPEC_TYPE_PATH] = {"a path in a string"},
+    [SPEC_TYPE_VARIABLE] = {"names with plain values, such as {\"A\": \"b\"} or A=b"},
+    [SPEC_TYPE_INTEGER] = {"a whole number", parse_integer},
+    [SPEC_TYPE_ID] = {"whole numbers, such as [2, 3]", parse_integer},
+    [SPEC_TYPE_BOOL] = {"true or false", parse_bool},
+    [SPEC_TYPE_CHOICE] = {NULL, parse_choice},
+    [SPEC_TYPE_DURATION] = {"seconds, or text such as \"90s\", \"1h30m\" or \"01:30:00\"",
+                            parse_duration},
+    [SPEC_TYPE_SIZE] = {"bytes, or text such as \"64G\"", parse_size},
+    [SPEC_TYPE_SIGNAL] = {"a signal, such as \"TERM\" or \"USR1\"", parse_signal},
+};
+
+static void add_choices(struct buffer *out, const ProtobufCEnumDescriptor *choices)
+{
+    for (unsigned i = 0; i < choices->n_values; i++) {
+        if (i > 0)
+            buffer_add_string(out, i + 1 < choices->n_values ? ", " : " or ");
+        buffer_printf(out, "\"%s\"", wire_enum_name(choices, choices->values[i].value).text);
+    }
+}
+
+/* A string, number or boolean as text; otherwise NULL. */
+static const char *scalar_text(const json_t *value)
+{
+    if (json_is_boolean(value))
+        return json_is_true(value) ? "true" : "false";
+    return lenient_number(value) ? lenient_number(value) : lenient_string(value);
+}
+
+static const char *describe(const json_t *value, struct arena *arena)
+{
+    if (lenient_string(value)) {
+        AUTO_FREE char *shown = text_printable(arena_printf(arena, "%.60s", lenient_string(value)));
+        return arena_printf(arena, "\"%s\"", shown);
+    }
+    if (scalar_text(value))
+        return arena_printf(arena, "%.60s", scalar_text(value));
+    return json_is_array(value) ? "an array" : json_is_object(value) ? "an object" : "null";
+}
+
+static int refuse(const struct reader *reader, const json_t *value)
+{
+    const struct spec_key *key = reader->key;
+    AUTO_BUFFER struct buffer wanted = {0};
+    if (key->type == SPEC_TYPE_CHOICE)
+        add_choices(&wanted, spec_key_field(key)->descriptor);
+    else
+        buffer_add_string(&wanted, types[key->type].wanted);
+    return error_in_key(reader->error, key->name, "\"%s\" takes %s, not %s", key->name, wanted.data,
+                        describe(value, reader->arena));
+}
+
+/* Without the space around it; a JSON number also loses its exponent and a fraction of zero. */
+static char *number_text(const json_t *value, struct arena *arena)
+{
+    const char *text = scalar_text(value);
+    if (lenient_number(value) && strpbrk(text, ".eE"))
+        return arena_printf(arena, "%.16g", strtod(text, NULL));
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length && isspace((unsigned char)text[length - 1]))
+        length--;
+    return arena_copy(arena, text, length);
+}
+
+static int parse_number(const struct reader *reader, const json_t *value, const char *text,
+                        int64_t *number)
+{
+    int r = types[reader->key->type].parse(reader->key, text, number);
+    if (r == -EINVAL)
+        return refuse(reader, value);
+    return spec_validate_number(reader->key, r == -ERANGE ? INT64_MAX : *number, reader->error);
+}
+
+static int read_number(const struct reader *reader, const json_t *value)
+{
+    int64_t number = 0;
+    if (parse_number(reader, value, number_text(value, reader->arena), &number) < 0)
+        return -EINVAL;
+    spec_key_put_number(reader->key, reader->spec, reader->arena, number);
+    return 0;
+}
+
+/* 3, "0,2" or "0-3". */
+static int read_ids(const struct reader *reader, const json_t *value)
+{
+    char *rest = number_text(value, reader->arena);
+    for (char *item; (item = strsep(&rest, ","));) {
+        char *dash = *item ? strchr(item + 1, '-') : NULL;
+        if (dash)
+            *dash = '\0';
+        int64_t first = 0;
+        int64_t last = 0;
+        if (parse_number(reader, value, item, &first) < 0 ||
+            parse_number(reader, value, dash ? dash + 1 : item, &last) < 0)
+            return -EINVAL;
+        if (last < first)
+            return refuse(reader, value);
+        /* One more than fits is enough for validation to refuse. */
+        for (; first <= last && spec_key_count(reader->key, reader->spec) <= RANGE_MAX; first++)
+            spec_key_put_number(reader->key, reader->spec, reader->arena, first);
+    }
+    return 0;
+}
+
+bool value_expands_home(const struct spec_key *key, const char *text)
+{
+    if (key->type == SPEC_TYPE_PATH)
+        return *text == '~';
+    return (key->type == SPEC_TYPE_WORD || key->type == SPEC_TYPE_VARIABLE) &&
+           text_after(text, "~/");
+}
+
+/* As in a shell, a ~name that is nobody's stays as it is. */
+static char *expand_home(const char *text, struct arena *arena)
+{
+    const char *rest = strchrnul(text, '/');
+    char *user = arena_copy(arena, text + 1, (size_t)(rest - text - 1));
+    const char *home = *user ? NULL : getenv("HOME");
+    if (is_empty(home)) {
+        const struct passwd *entry = *user ? getpwnam(user) : getpwuid(getuid());
+        home = entry ? entry->pw_dir : NULL;
+    }
+    return home ? arena_printf(arena, "%s%s", home, rest) : arena_strdup(arena, text);
+}
+
+static char *decode_hex(const json_t *value, struct arena *arena)
+{
+    const char *hex = lenient_string(json_object_get(value, VALUE_HEX));
+    if (!hex || json_object_size(value) != 1 || strlen(hex) % 2 ||
+        hex[strspn(hex, "0123456789abcdefABCDEF")])
+        return NULL;
+    size_t size = strlen(hex) / 2;
+    char *text = arena_alloc(arena, size + 1, 1);
+    for (size_t i = 0; i < size; i++)
+        text[i] = (char)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+    return strlen(text) == size ? text : NULL;
+}
+
+/* NULL if the value is not text for this key. */
+static char *text_of(const struct reader *reader, const json_t *value)
+{
+    if (json_is_object(value))
+        return decode_hex(value, reader->arena);
+    enum spec_type type = reader->key->type;
+    bool strings_only = type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
+                        (type == SPEC_TYPE_LABEL && json_is_boolean(value));
+    const char *text = strings_only ? lenient_string(value) : scalar_text(value);
+    if (text && value_expands_home(reader->key, text))
+        return expand_home(text, reader->arena);
+    return text ? arena_strdup(reader->arena, text) : NULL;
+}
+
+static int read_item(const struct reader *reader, const json_t *value)
+{
+    if (!spec_key_is_text(reader->key)) {
+        if (!scalar_text(value))
+            return refuse(reader, value);
+        return reader->key->type == SPEC_TYPE_ID ? read_ids(reader, value)
+                                                 : read_number(reader, value);
+    }
+    char *text = text_of(reader, value);
+    if (!text || (reader->key->type == SPEC_TYPE_VARIABLE && !strchr(text, '=')))
+        return refuse(reader, value);
+    spec_key_put_text(reader->key, reader->spec, reader->arena, text);
+    return 0;
+}
+
+static int read_variables(const struct reader *reader, const json_t *object)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach((json_t *)object, name, value) {
+        const char *text = text_of(reader, value);
+        AUTO_FREE char *shown = text_printable(name);
+        if (strchr(name, '='))
+            return error_in_key(reader->error, reader->key->name,
+                                "the variable name \"%.60s\" has a =; write \"NAME\": \"value\"",
+                                shown);
+        if (!text)
+            return error_in_key(reader->error, reader->key->name,
+                                "the variable \"%.60s\" in \"%s\" takes a string, not %s", shown,
+                                reader->key->name, describe(value, reader->arena));
+        spec_key_put_text(reader->key, reader->spec, reader->arena,
+                          arena_printf(reader->arena, "%s=%s", name, text));
+    }
+    return 0;
+}
+
+static int read_lines(const struct reader *reader, const json_t *lines)
+{
+    AUTO_BUFFER struct buffer script = {0};
+    for (size_t i = 0; i < json_array_size(lines); i++) {
+        const char *line = text_of(reader, json_array_get(lines, i));
+        if (!line)
+            return refuse(reader, json_array_get(lines, i));
+        buffer_printf(&script, "%s%s", i ? "\n" : "", line);
+    }
+    spec_key_put_text(reader->key, reader->spec, reader->arena,
+                      arena_strdup(reader->arena, buffer_text(&script)));
+    return 0;
+}
+
+int value_assign(const struct spec_key *key, const json_t *value, Spec *spec, struct arena *arena,
+                 struct error *error)
+{
+    if (key == spec_key_argv || key == spec_key_shell) {
+        spec_key_clear(spec_key_argv, spec);
+        spec_key_clear(spec_key_shell, spec);
+        key = json_is_array(value) ? spec_key_argv : spec_key_shell;
+    }
+    if (key->type != SPEC_TYPE_VARIABLE || json_is_null(value))
+        spec_key_clear(key, spec);
+    if (json_is_null(value))
+        return 0;
+
+    struct reader reader = {key, spec, arena, error};
+    if (key->type == SPEC_TYPE_VARIABLE && json_is_object(value))
+        return read_variables(&reader, value);
+    if (key->type == SPEC_TYPE_SCRIPT && json_is_array(value))
+        return read_lines(&reader, value);
+    if (!json_is_array(value) || !spec_key_is_list(key))
+        return read_item(&reader, value);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        if (read_item(&reader, json_array_get(value, i)) < 0)
+            return -EINVAL;
+    return 0;
+}
