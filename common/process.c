@@ -14,6 +14,7 @@
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
+    STAT_GROUP = 5,
     STAT_STARTED_AT = 22,
     STAT_CAUGHT = 34,
 };
@@ -52,6 +53,7 @@ int process_parse_stat(const char *text, struct process *process)
     }
     process->state = *fields[STAT_STATE];
     process->parent = (pid_t)strtol(fields[STAT_PARENT], NULL, 10);
+    process->group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10);
     process->started_at = strtoull(fields[STAT_STARTED_AT], NULL, 10);
     process->caught = strtoull(fields[STAT_CAUGHT], NULL, 10);
     return 0;
@@ -86,9 +88,18 @@ int process_read(pid_t pid, struct process *process)
     return r < 0 ? r : process_parse_stat(buffer_text(&text), process);
 }
 
-int process_read_caught(struct process *process)
+void process_refine(struct process *process)
 {
-    return read_status(process->pid, "\nSigCgt:", 16, &process->caught);
+    read_status(process->pid, "\nSigCgt:", 16, &process->caught);
+
+    char link[64];
+    char program[PATH_MAX] = "";
+    snprintf(link, sizeof(link), "/proc/%d/exe", process->pid);
+    if (readlink(link, program, sizeof(program) - 1) < 0)
+        return;
+    const char *name = basename(program);
+    int length = (int)strcspn(name, " "); /* an upgrade appends " (deleted)" */
+    snprintf(process->name, sizeof(process->name), "%.*s", length, name);
 }
 
 int process_snapshot(struct process_list *all)

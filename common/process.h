@@ -8,6 +8,7 @@
 struct process {
     pid_t pid;
     pid_t parent;
+    pid_t group;
     char state; /* as in ps: R, S, D, T, Z... */
     char name[16];
     uint64_t caught;     /* SigCgt: bit n - 1 for signal n */
@@ -36,8 +37,8 @@ int process_parse_stat(const char *text, struct process *process);
 /* Returns 0, or a negative errno if there is no such process. */
 int process_read(pid_t pid, struct process *process);
 
-/* Adds the real-time signals to process->caught. Returns 0 or a negative errno. */
-int process_read_caught(struct process *process);
+/* Adds the real-time signals to `caught`, and names a script after its interpreter, if it can. */
+void process_refine(struct process *process);
 
 /* Appends every process, zombies too. Returns 0 or a negative errno. */
 int process_snapshot(struct process_list *all);

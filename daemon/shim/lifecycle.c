@@ -1,0 +1,249 @@
+/* An attempt's way through its phases: what ends each, and what is done on the way to the next. */
+#include "daemon/shim/lifecycle.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "common/spec.h"
+#include "daemon/shim/errands.h"
+#include "daemon/shim/protocol.h"
+#include "daemon/shim/ranks.h"
+#include "daemon/shim/record.h"
+
+#define KILL_PATIENCE (10 * SECOND)
+#define OUTPUT_PATIENCE (5 * SECOND)
+
+static void enter(struct shim *shim, enum phase phase, int64_t patience)
+{
+    shim->phase = phase;
+    shim->entered_at = clock_steady();
+    if (__builtin_add_overflow(shim->entered_at, patience, &shim->deadline))
+        shim->deadline = NEVER;
+    shim->link.stale = true;
+}
+
+static bool is_overdue(const struct shim *shim)
+{
+    return clock_steady() >= shim->deadline;
+}
+
+/* Threads start here, so every rank must have been forked. */
+static void start_logging(struct shim *shim, const int *pipes, size_t count)
+{
+    if (count > 0 && shim->plan.launch->spec->output)
+        errands_begin_output(shim);
+    struct worker *follower = shim->has_output ? &shim->output.worker : NULL;
+    shim->pump = log_pump_start(&shim->log, pipes, count, follower);
+}
+
+static void end_unstarted(struct shim *shim, const char *why)
+{
+    errands_abandon(shim);
+    start_logging(shim, NULL, 0);
+    shim_note(shim, "%s; nothing was started", why);
+    enter(shim, PHASE_KILLING, KILL_PATIENCE);
+}
+
+void lifecycle_refuse(struct shim *shim, const struct error *error)
+{
+    shim->report.launch_error = arena_strdup(&shim->arena, error->message);
+    end_unstarted(shim, error->message);
+}
+
+void lifecycle_begin(struct shim *shim)
+{
+    int64_t limit = shim->plan.launch->spec->time_limit;
+    enter(shim, PHASE_PREPARING, limit > 0 ? limit : NEVER);
+    struct error error;
+    if (plan_needs_run_dir(&shim->plan) && errands_begin_run_dir(shim, &error) < 0)
+        lifecycle_refuse(shim, &error);
+}
+
+void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
+{
+    if (shim->phase == PHASE_PREPARING) {
+        shim->report.stop_cause = cause;
+        end_unstarted(shim, why);
+    }
+    if (shim->phase != PHASE_RUNNING || shim->running == 0)
+        return;
+
+    const Spec *spec = shim->plan.launch->spec;
+    int signal = (int)spec->stop_signal;
+    shim->report.stop_cause = cause;
+    ranks_mark_stopped(shim);
+    shim_note(shim, "%s; stopping the job with SIG%s (grace %s)", why, units_signal(signal).text,
+              units_duration(spec->grace).text);
+    members_signal(&shim->members, signal);
+    members_signal(&shim->members, SIGCONT); /* a stopped process could not act on it */
+    enter(shim, PHASE_GRACE, spec->grace);
+}
+
+static void stop_for_failure(struct shim *shim, const Rank *rank)
+{
+    char why[128];
+    if (!is_empty(rank->launch_error))
+        snprintf(why, sizeof(why), "rank %u could not start", rank->rank);
+    else if (rank->signal)
+        snprintf(why, sizeof(why), "rank %u was killed by SIG%s", rank->rank,
+                 units_signal((int)rank->signal).text);
+    else
+        snprintf(why, sizeof(why), "rank %u exited with code %u", rank->rank, rank->exit_code);
+    lifecycle_stop(shim, STOP_CAUSE__RANK_FAILED, why);
+}
+
+static void start_ranks(struct shim *shim)
+{
+    AUTO_FREE int *pipes = xcalloc(spec_process_count(shim->plan.launch->spec), sizeof(*pipes));
+    struct error error;
+    int r = ranks_start(shim, pipes, &error);
+    if (r < 0 && shim->running == 0) {
+        lifecycle_refuse(shim, &error);
+        return;
+    }
+    start_logging(shim, pipes, shim->running);
+    shim->phase = PHASE_RUNNING; /* under the same deadline, the time limit */
+    shim->link.stale = true;
+    if (r < 0)
+        lifecycle_stop(shim, STOP_CAUSE__RANK_FAILED, error.message);
+}
+
+static void helper_ended(struct shim *shim)
+{
+    struct error error;
+    shim->members.helper = 0;
+    if (shim->has_output)
+        errands_end_output(shim);
+    else if (shim->phase == PHASE_PREPARING && errands_end_run_dir(shim, &error) < 0)
+        lifecycle_refuse(shim, &error);
+}
+
+void lifecycle_reap(struct shim *shim)
+{
+    const Rank *first_failed = NULL;
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (pid == shim->members.helper)
+            helper_ended(shim);
+        const Rank *failed = ranks_record_exit(shim, pid, status);
+        if (!first_failed)
+            first_failed = failed;
+    }
+    ranks_read_failures(shim);
+    if (first_failed)
+        stop_for_failure(shim, first_failed);
+}
+
+static void check_time_limit(struct shim *shim)
+{
+    if (!is_overdue(shim))
+        return;
+    AUTO_FREE char *why = xasprintf("the time limit of %s is reached",
+                                    units_duration(shim->plan.launch->spec->time_limit).text);
+    lifecycle_stop(shim, STOP_CAUSE__TIME_LIMIT, why);
+}
+
+static void step_preparing(struct shim *shim)
+{
+    if (shim->members.helper)
+        check_time_limit(shim);
+    else
+        start_ranks(shim);
+}
+
+static void step_running(struct shim *shim)
+{
+    if (shim->running > 0)
+        check_time_limit(shim);
+    else
+        enter(shim, PHASE_KILLING, KILL_PATIENCE);
+}
+
+static void step_grace(struct shim *shim)
+{
+    if (shim->running > 0 || members_have_child(&shim->members)) {
+        if (!is_overdue(shim))
+            return;
+        shim->report.grace_expired = true;
+        shim_note(shim, "the grace of %s has run out; killing what is left",
+                  units_duration(shim->plan.launch->spec->grace).text);
+    }
+    enter(shim, PHASE_KILLING, KILL_PATIENCE);
+}
+
+/* Returns whether there was anything to kill. */
+static bool kill_members(struct shim *shim)
+{
+    if (members_are_gone(&shim->members))
+        return false;
+    members_signal(&shim->members, SIGKILL);
+    return true;
+}
+
+static void finish_logging(struct shim *shim)
+{
+    log_pump_finish(take_pointer(&shim->pump));
+    if (shim->log.dropped > 0)
+        shim_warn(shim, "%s of the log could not be stored: %s", units_size(shim->log.dropped).text,
+                  strerror(-shim->log.failure));
+    if (shim->has_output)
+        worker_ask_to_finish(&shim->output.worker);
+}
+
+static void step_killing(struct shim *shim)
+{
+    if (kill_members(shim)) {
+        if (!is_overdue(shim))
+            return;
+        shim->report.unkillable = true;
+        shim_note(shim, "processes of the job are still there %s after SIGKILL",
+                  units_duration(KILL_PATIENCE).text);
+    }
+    finish_logging(shim);
+    enter(shim, PHASE_FLUSHING, OUTPUT_PATIENCE);
+}
+
+static void step_flushing(struct shim *shim)
+{
+    if (shim->has_output && shim->members.helper) {
+        if (!is_overdue(shim))
+            return;
+        shim_warn(shim, "the output file is incomplete: it still lagged %s after the job's end",
+                  units_duration(OUTPUT_PATIENCE).text);
+    }
+    errands_abandon(shim);
+    shim->report.ended_at = clock_wall();
+    int r = record_exit(SHIM_DIR_FD, &shim->report);
+    if (r < 0)
+        fprintf(stderr, "dtrain-shim: cannot write the exit record: %s\n", strerror(-r));
+    enter(shim, shim->report.unkillable ? PHASE_LINGERING : PHASE_DONE, NEVER);
+}
+
+static void step_lingering(struct shim *shim)
+{
+    if (!kill_members(shim))
+        enter(shim, PHASE_DONE, NEVER);
+}
+
+static const struct step {
+    void (*take)(struct shim *shim);
+    bool repeats; /* a kill can miss a fork, and a cgroup empties without a SIGCHLD */
+} steps[] = {
+    [PHASE_PREPARING] = {step_preparing}, [PHASE_RUNNING] = {step_running},
+    [PHASE_GRACE] = {step_grace},         [PHASE_KILLING] = {step_killing, .repeats = true},
+    [PHASE_FLUSHING] = {step_flushing},   [PHASE_LINGERING] = {step_lingering, .repeats = true},
+};
+
+int64_t lifecycle_advance(struct shim *shim)
+{
+    for (enum phase before = PHASE_DONE; shim->phase != before;) {
+        if (shim->phase == PHASE_DONE)
+            return 0;
+        before = shim->phase;
+        steps[before].take(shim);
+    }
+    int64_t now = clock_steady();
+    int64_t wait = MAX(shim->deadline - now, 0);
+    int64_t backoff = MIN(MILLISECOND + (now - shim->entered_at) / 2, SECOND);
+    return steps[shim->phase].repeats ? MIN(wait, backoff) : wait;
+}

@@ -1,0 +1,92 @@
+/* Appends records to a job's log. */
+#include "daemon/shim/log_writer.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+#include "common/clock.h"
+#include "common/file.h"
+#include "common/text.h"
+
+int log_writer_open(struct log_writer *writer, int job_dir_fd, uint32_t attempt)
+{
+    *writer = (struct log_writer){.dir_fd = job_dir_fd, .attempt = attempt, .segment_fd = -1};
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(job_dir_fd, ".");
+    if (!dir)
+        return -errno;
+    for (const struct dirent *entry; (entry = file_next_entry(dir));) {
+        const char *start = text_after(entry->d_name, "log.");
+        struct stat status;
+        if (start && fstatat(job_dir_fd, entry->d_name, &status, 0) == 0)
+            writer->end = MAX(writer->end, strtoull(start, NULL, 16) + (uint64_t)status.st_size);
+    }
+    return 0;
+}
+
+static int start_segment(struct log_writer *writer)
+{
+    char name[32];
+    snprintf(name, sizeof(name), "log.%016" PRIx64, writer->end);
+    close_fd(&writer->segment_fd);
+    writer->segment_start = writer->end;
+    writer->segment_fd = openat(writer->dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return writer->segment_fd < 0 ? -errno : 0;
+}
+
+static int write_record(struct log_writer *writer, struct log_record record)
+{
+    size_t size = LOG_HEADER_SIZE + record.size;
+    if (writer->segment_fd < 0 || writer->end - writer->segment_start + size > LOG_SEGMENT_MAX) {
+        int r = start_segment(writer);
+        if (r < 0)
+            return r;
+    }
+
+    char header[LOG_HEADER_SIZE];
+    record.attempt = writer->attempt;
+    log_record_pack_header(&record, header);
+    struct iovec parts[] = {{header, sizeof(header)}, {(void *)record.data, record.size}};
+    off_t at = (off_t)(writer->end - writer->segment_start);
+    ssize_t n = pwritev(writer->segment_fd, parts, COUNT_OF(parts), at);
+    if (n == (ssize_t)size) {
+        writer->end += size;
+        return 0;
+    }
+    /* Readers wait at a record that is not whole, so none has gone past this one. */
+    int r = n < 0 ? -errno : -ENOSPC;
+    return ftruncate(writer->segment_fd, at) < 0 ? -errno : r;
+}
+
+static int close_gap(struct log_writer *writer)
+{
+    if (writer->gap == 0)
+        return 0;
+    char count[24];
+    struct log_record record = {.kind = LOG_GAP, .time = clock_wall(), .data = count};
+    record.size = (size_t)snprintf(count, sizeof(count), "%" PRIu64, writer->gap);
+    int r = write_record(writer, record);
+    if (r == 0)
+        writer->gap = 0;
+    return r;
+}
+
+bool log_writer_add(struct log_writer *writer, struct log_record record)
+{
+    int r = close_gap(writer);
+    if (r == 0)
+        r = write_record(writer, record);
+    if (r < 0) {
+        writer->gap += record.size;
+        writer->dropped += record.size;
+        writer->failure = r;
+    }
+    return r == 0;
+}
+
+void log_writer_close(struct log_writer *writer)
+{
+    close_gap(writer);
+    close_fd(&writer->segment_fd);
+}

@@ -1,0 +1,114 @@
+/* Finds, signals and kills the processes of a job. */
+#include "daemon/shim/members.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include "common/file.h"
+#include "daemon/shim/polite.h"
+
+int members_open(struct members *members, const char *cgroup, struct error *error)
+{
+    *members = (struct members){.cgroup_fd = -1};
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        return error_set(error, -errno, "cannot become a subreaper");
+    if (is_empty(cgroup))
+        return 0;
+
+    AUTO_CLOSE int fd = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int r = fd < 0 ? -errno : file_put_at(fd, "shim/cgroup.procs", "0");
+    if (r < 0)
+        return error_set(error, r, "cannot join the cgroup %s/shim", cgroup);
+    members->cgroup_fd = openat(fd, "ranks", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (members->cgroup_fd < 0)
+        return error_set(error, -errno, "cannot open the cgroup %s/ranks", cgroup);
+    return 0;
+}
+
+static void list_members(const struct members *members, struct process_list *job)
+{
+    AUTO_PROCESS_LIST struct process_list all = {0};
+    process_snapshot(&all);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i].pid == members->helper)
+            all.items[i].parent = 0;
+    process_descendants(&all, getpid(), job);
+}
+
+static size_t count_in_group(const struct process_list *list, pid_t group)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < list->count; i++)
+        count += list->items[i].group == group;
+    return count;
+}
+
+/* `top` is our own child and not yet reaped, so no stranger has a group of that id. */
+static void signal_tree(const struct process_list *job, const struct process *top, int signal)
+{
+    AUTO_PROCESS_LIST struct process_list tree = {0};
+    process_list_add(&tree, top);
+    process_descendants(job, top->pid, &tree);
+
+    /* Its group takes in a child forked since we looked, but must not take in another tree. */
+    bool by_group = count_in_group(&tree, top->pid) == count_in_group(job, top->pid) &&
+                    kill(-top->pid, signal) == 0;
+    for (size_t i = 0; i < tree.count; i++)
+        if (!by_group || tree.items[i].group != top->pid)
+            process_signal(&tree.items[i], signal);
+}
+
+static bool signal_catchers(const struct process_list *job, const struct process *top, int signal)
+{
+    AUTO_PROCESS_LIST struct process_list catchers = {0};
+    polite_find_catchers(job, top, signal, &catchers);
+    for (size_t i = 0; i < catchers.count; i++)
+        process_signal(&catchers.items[i], signal);
+    return catchers.count > 0;
+}
+
+void members_signal(const struct members *members, int signal)
+{
+    /* The walk follows even so: Linux before 5.14 lacks this file, and root can leave a cgroup. */
+    if (signal == SIGKILL && members->cgroup_fd >= 0)
+        file_put_at(members->cgroup_fd, "cgroup.kill", "1");
+
+    AUTO_PROCESS_LIST struct process_list job = {0};
+    list_members(members, &job);
+    bool polite = signal != SIGKILL && signal != SIGSTOP && signal != SIGCONT;
+    for (size_t i = 0; polite && i < job.count; i++)
+        process_refine(&job.items[i]);
+
+    /* Our children are the ranks, and the orphans that we have adopted. */
+    pid_t self = getpid();
+    for (size_t i = 0; i < job.count && job.items[i].parent == self; i++)
+        if (!polite || !signal_catchers(&job, &job.items[i], signal))
+            signal_tree(&job, &job.items[i], signal);
+}
+
+bool members_have_child(const struct members *members)
+{
+    siginfo_t info;
+    if (!members->helper)
+        return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+
+    /* A child stays until we reap it, so unlike its descendants it cannot slip past the scan. */
+    AUTO_PROCESS_LIST struct process_list job = {0};
+    list_members(members, &job);
+    return job.count > 0;
+}
+
+static bool is_populated(int cgroup_fd)
+{
+    AUTO_BUFFER struct buffer events = {0};
+    file_read_at(cgroup_fd, "cgroup.events", MIB, &events);
+    return strstr(buffer_text(&events), "populated 1") != NULL;
+}
+
+bool members_are_gone(const struct members *members)
+{
+    return !members_have_child(members) &&
+           (members->cgroup_fd < 0 || !is_populated(members->cgroup_fd));
+}

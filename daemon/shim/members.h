@@ -1,0 +1,26 @@
+/*
+ * The processes of a job. The shim is a subreaper, so they are all its descendants, whatever they
+ * do; a cgroup adds a kill that no fork can outrun.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/error.h"
+
+struct members {
+    int cgroup_fd; /* the leaf ranks/, or -1 */
+    pid_t helper;  /* a child of the shim that is no part of the job, or 0 */
+};
+
+/* Makes this process the subreaper, and moves it into `cgroup`/shim unless that is empty. */
+int members_open(struct members *members, const char *cgroup, struct error *error);
+
+/* Sends a signal by the rule of polite.h. KILL, STOP and CONT go to all. */
+void members_signal(const struct members *members, int signal);
+
+/* Whether the shim has a child in the job, be it a zombie. If not, it has no descendant there. */
+bool members_have_child(const struct members *members);
+
+/* Whether nothing at all is left. */
+bool members_are_gone(const struct members *members);

@@ -1,0 +1,104 @@
+/* What an attempt's placeholders and paths come to. */
+#include "daemon/shim/plan.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/* Leaves room in a file name for a second such part, an id and a counter. */
+#define NAME_PART_MAX 100
+
+static const char *number(struct arena *arena, uint64_t value)
+{
+    return arena_printf(arena, "%" PRIu64, value);
+}
+
+static char *join(struct arena *arena, const char *dir, const char *path)
+{
+    if (path[0] == '/')
+        return arena_strdup(arena, path);
+    return arena_printf(arena, "%s/%s", streq(dir, "/") ? "" : dir, path);
+}
+
+struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank)
+{
+    const Launch *launch = plan->launch;
+    const Spec *spec = launch->spec;
+    struct placeholder_values values = {{
+        [PLACEHOLDER_ID] = number(arena, launch->job_id),
+        [PLACEHOLDER_NAME] = spec->name,
+        [PLACEHOLDER_ATTEMPT] = number(arena, launch->attempt),
+        [PLACEHOLDER_RANK] = number(arena, rank),
+        [PLACEHOLDER_LOCAL_RANK] = number(arena, rank),
+        [PLACEHOLDER_WORLD_SIZE] = number(arena, spec->ranks),
+        [PLACEHOLDER_NODE_RANK] = "0",
+        [PLACEHOLDER_NODES] = "1",
+        [PLACEHOLDER_GPUS] = number(arena, launch->n_gpu_ids),
+        [PLACEHOLDER_MASTER_ADDR] = PLAN_MASTER_ADDR,
+        [PLACEHOLDER_MASTER_PORT] = number(arena, plan->master_port),
+        [PLACEHOLDER_RUN_DIR] = plan->run_dir,
+    }};
+    if (plan->run_dir && spec->config)
+        values.of[PLACEHOLDER_CONFIG] = join(arena, plan->run_dir, plan_config_copy(arena, plan));
+    if (spec->has_seed) {
+        values.of[PLACEHOLDER_SEED] = number(arena, spec->seed);
+        values.of[PLACEHOLDER_RANK_SEED] = number(arena, spec->seed * spec->ranks + rank);
+    }
+    return values;
+}
+
+char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank)
+{
+    struct placeholder_values values = plan_values(arena, plan, rank);
+    return placeholder_expand(arena, plan->launch->spec->workdir, &values);
+}
+
+char *plan_path(struct arena *arena, const struct plan *plan, const char *path)
+{
+    struct placeholder_values values = plan_values(arena, plan, 0);
+    return join(arena, plan_workdir(arena, plan, 0), placeholder_expand(arena, path, &values));
+}
+
+bool plan_needs_run_dir(const struct plan *plan)
+{
+    const Spec *spec = plan->launch->spec;
+    return spec->config || spec->run_dir ||
+           (placeholder_set_of_spec(spec) & (1U << PLACEHOLDER_RUN_DIR));
+}
+
+/* Any text as part of a file name that is neither hidden nor in need of quotes. */
+static char *name_part(struct arena *arena, const char *text)
+{
+    size_t size = strnlen(text, NAME_PART_MAX);
+    while (size > 0 && (text[size] & 0xc0) == 0x80) /* not in the middle of a character */
+        size--;
+    char *part = arena_copy(arena, text, size);
+    for (char *c = part; *c; c++) {
+        bool plain = !isascii(*c) || isalnum((unsigned char)*c) || (c > part && strchr("-.", *c));
+        if (!plain)
+            *c = '_';
+    }
+    return part;
+}
+
+char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *must_be_new)
+{
+    const Launch *launch = plan->launch;
+    *must_be_new = is_empty(launch->run_dir) && !launch->spec->run_dir;
+    if (!is_empty(launch->run_dir))
+        return launch->run_dir;
+    if (launch->spec->run_dir)
+        return plan_path(arena, plan, launch->spec->run_dir);
+
+    const char *path =
+        arena_printf(arena, "dtrain-runs/%s-%s-%" PRIu64, name_part(arena, launch->spec->name),
+                     name_part(arena, launch->node), launch->job_id);
+    return join(arena, plan_workdir(arena, plan, 0), path);
+}
+
+char *plan_config_copy(struct arena *arena, const struct plan *plan)
+{
+    const char *config = plan->launch->spec->config;
+    if (!config)
+        return NULL;
+    return arena_printf(arena, "config-%" PRIu64 "/%s", plan->launch->job_id, basename(config));
+}

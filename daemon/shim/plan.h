@@ -1,0 +1,30 @@
+/* What an attempt's placeholders and paths come to. Pure. */
+#pragma once
+
+#include "common/placeholder.h"
+#include "proto/shim.pb-c.h"
+
+#define PLAN_MASTER_ADDR "127.0.0.1"
+
+/* A launch request, and what the shim has settled since. */
+struct plan {
+    const Launch *launch;
+    uint32_t master_port;
+    const char *run_dir; /* NULL until it is made, and for a job that needs none */
+};
+
+struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank);
+
+/* The directory in which a rank starts. */
+char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank);
+
+/* One of the spec's paths, expanded and absolute. */
+char *plan_path(struct arena *arena, const struct plan *plan, const char *path);
+
+bool plan_needs_run_dir(const struct plan *plan);
+
+/* The run_dir to ask for. *must_be_new tells whether a folder that exists is someone else's. */
+char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *must_be_new);
+
+/* Where the copy of the config goes, relative to the run_dir; NULL if the job has none. */
+char *plan_config_copy(struct arena *arena, const struct plan *plan);

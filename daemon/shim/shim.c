@@ -1,0 +1,33 @@
+/* The shim's two ways of speaking to a job's owner. */
+#include "daemon/shim/shim.h"
+
+#include <stdarg.h>
+
+#include "common/text.h"
+
+#define SENTENCE_MAX (2 * KIB)
+
+void shim_note(struct shim *shim, const char *format, ...)
+{
+    char sentence[SENTENCE_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof(sentence), format, arguments);
+    va_end(arguments);
+
+    AUTO_FREE char *printable = text_printable(sentence);
+    if (shim->pump)
+        log_pump_note(shim->pump, printable);
+}
+
+void shim_warn(struct shim *shim, const char *format, ...)
+{
+    char *sentence = arena_alloc(&shim->arena, SENTENCE_MAX, 1);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(sentence, SENTENCE_MAX, format, arguments);
+    va_end(arguments);
+
+    ARENA_PUSH(&shim->arena, shim->report.warnings, shim->report.n_warnings, sentence);
+    shim->link.stale = true;
+}

@@ -1,0 +1,56 @@
+/* The state of one attempt, which the files of dtrain-shim's main thread share. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "daemon/shim/identity.h"
+#include "daemon/shim/link.h"
+#include "daemon/shim/log_pump.h"
+#include "daemon/shim/members.h"
+#include "daemon/shim/output.h"
+#include "daemon/shim/plan.h"
+
+/* An attempt only moves down this list, and may skip. */
+enum phase {
+    PHASE_PREPARING, /* the run_dir is being made */
+    PHASE_RUNNING,
+    PHASE_GRACE, /* the polite signal is out */
+    PHASE_KILLING,
+    PHASE_FLUSHING,  /* the log is complete; the `output` file may not be */
+    PHASE_LINGERING, /* the exit record is written; something may have outlived SIGKILL */
+    PHASE_DONE,
+};
+
+#define NEVER INT64_MAX
+
+struct shim {
+    struct arena arena;
+    struct plan plan;
+    struct identity owner;
+    struct rlimit open_files; /* as the ranks get it; the shim's own is raised */
+    Report report;
+    struct link link;
+
+    enum phase phase;
+    int64_t entered_at; /* both on the steady clock */
+    int64_t deadline;
+
+    struct members members;
+    size_t running; /* ranks that have not been reaped */
+    int signal_fd;
+    int port_fd;
+    int failure_fd; /* brings spawn_failures */
+
+    int job_dir_fd;
+    struct log_writer log;
+    struct log_pump *pump; /* from when the ranks start until the log is complete */
+    struct channel helper; /* to members.helper: first the one for run_dir, then for `output` */
+    struct output output;
+    bool has_output;
+};
+
+/* Tells the job's owner something, in the log. */
+void shim_note(struct shim *shim, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds a warning to the report. */
+void shim_warn(struct shim *shim, const char *format, ...) PRINTF_LIKE(2);

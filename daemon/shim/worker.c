@@ -1,0 +1,40 @@
+/* A thread that the main one can wake, and ask to finish. */
+#include "daemon/shim/worker.h"
+
+#include <sys/eventfd.h>
+
+#include "common/base.h"
+
+void worker_start(struct worker *worker, void *(*run)(void *), void *context)
+{
+    worker->wake_fd = eventfd(0, EFD_CLOEXEC);
+    int code = worker->wake_fd < 0 ? errno : pthread_create(&worker->thread, NULL, run, context);
+    if (code != 0) {
+        fprintf(stderr, "dtrain-shim: cannot start a thread: %s\n", strerror(code));
+        abort();
+    }
+}
+
+void worker_wake(struct worker *worker)
+{
+    eventfd_write(worker->wake_fd, 1);
+}
+
+void worker_ask_to_finish(struct worker *worker)
+{
+    worker->finishing = true;
+    worker_wake(worker);
+}
+
+void worker_join(struct worker *worker)
+{
+    pthread_join(worker->thread, NULL);
+    close_fd(&worker->wake_fd);
+}
+
+bool worker_wait(struct worker *worker)
+{
+    eventfd_t count;
+    eventfd_read(worker->wake_fd, &count);
+    return worker->finishing;
+}
