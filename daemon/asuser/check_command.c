@@ -111,9 +111,10 @@ static bool is_plain_chain(const char *source)
     return true;
 }
 
+/* A builtin, an exported function, or an option of a keyword, as in `time -p`. */
 static bool is_bash_own(const struct check *check, const char *name)
 {
-    return strstr(bash_words, arena_printf(check->arena, " %s ", name)) ||
+    return *name == '-' || strstr(bash_words, arena_printf(check->arena, " %s ", name)) ||
            job_variable(check, arena_printf(check->arena, "BASH_FUNC_%s%%%%", name));
 }
 
