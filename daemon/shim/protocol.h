@@ -14,3 +14,6 @@
 #define SHIM_LAUNCH "launch" /* a Launch */
 #define SHIM_MARK "mark"     /* empty; made with O_EXCL before anything is run */
 #define SHIM_EXIT "exit"     /* the last Report, renamed into place; padding may follow it */
+
+/* The directory's path below <state>/jobs, from the job's id and the attempt's number. */
+#define SHIM_DIR_FORMAT "%" PRIu64 "/attempt-%" PRIu32

@@ -40,8 +40,10 @@ static void close_from(int first)
 
 static void reset_signals(void)
 {
+    /* glibc's sigaction refuses two signals that its posix_spawn leaves ignored. */
+    static const struct sigaction by_default; /* all zeros, whatever the kernel's layout */
     for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+        syscall(SYS_rt_sigaction, number, &by_default, NULL, NSIG / 8);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

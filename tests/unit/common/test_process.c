@@ -14,7 +14,8 @@ static pid_t start_cat(char *variable, int *input_fd)
 {
     int in[2];
     int out[2];
-    assert_true(pipe2(in, O_CLOEXEC) == 0 && pipe2(out, O_CLOEXEC) == 0);
+    assert_int_equal(pipe2(in, O_CLOEXEC), 0);
+    assert_int_equal(pipe2(out, O_CLOEXEC), 0);
     pid_t pid = fork();
     if (pid == 0) {
         dup2(in[0], STDIN_FILENO);
@@ -22,7 +23,7 @@ static pid_t start_cat(char *variable, int *input_fd)
         execvpe("cat", (char *[]){"cat", NULL}, (char *[]){variable, NULL});
         _exit(99);
     }
-    char echo;
+    char echo = 0;
     close(out[1]);
     assert_true(write(in[1], "x", 1) == 1 && read(out[0], &echo, 1) == 1);
     close(in[0]);

@@ -1,0 +1,249 @@
+"""How jobs are stopped and signalled, and that nothing of them is left."""
+
+import fcntl
+import os
+import signal
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from harness import alive, eventually
+from harness.daemon import install
+
+# Longer than the harness waits, so a test that sat the grace out would fail.
+LONG = "1h"
+
+# Saves a checkpoint on SIGTERM, after a pause in which a careless supervisor would kill it.
+SAVER = """
+import os, pathlib, signal, sys, time
+
+def train(rank, batches=iter(int, 1)):
+    stop = []
+    signal.signal(signal.SIGTERM, lambda *_: stop.append(1))
+    print("ready")
+    while not stop:
+        next(batches)
+        time.sleep(0.01)
+    for _ in range(20):
+        next(batches)
+        time.sleep(0.01)
+    pathlib.Path(f"checkpoint-{rank}").write_text(str(len(stop)))
+    print("saved")
+
+if __name__ == "__main__":
+    train(os.environ.get("RANK", "0"))
+"""
+
+LOADER = """
+import itertools, torch
+
+class Endless(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        return itertools.count()
+
+batches = iter(torch.utils.data.DataLoader(Endless(), num_workers=2))
+next(batches), next(batches)
+"""
+
+# Leaves an orphan in a session of its own, which ignores SIGTERM and has no environment.
+ESCAPE = """(setsid env -i sh -c 'trap "" TERM; echo $$ >orphan; exec sleep 600' &)
+until [ -s orphan ]; do sleep 0.01; done; """
+
+
+def write(daemon, name, text):
+    (daemon.work / name).write_text(textwrap.dedent(text))
+
+
+def start(daemon, ready=1, **spec):
+    job = daemon.submit(**{"grace": LONG} | spec)
+    daemon.await_log(job, "ready", ready)
+    return job
+
+
+def cancel(daemon, job):
+    daemon.output("cancel", job)
+    shown = daemon.wait(job)
+    assert shown.state == "cancelled"
+    return shown
+
+
+def ranks(shown):
+    return shown.attempt_list[-1].ranks
+
+
+def checkpoints(daemon):
+    """For each rank that saved, how many times it was signalled."""
+    return [path.read_text() for path in daemon.work.glob("checkpoint-*")]
+
+
+def stat(pid):
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def shim_of(daemon, job):
+    return int(stat(ranks(daemon.show(job))[0].pid)[1])
+
+
+def test_a_failing_rank_stops_the_others(each_daemon):
+    command = "if [ $RANK = 1 ]; then exit 3; fi; sleep 600"
+    job = each_daemon.wait(each_daemon.submit(command=command, gpus=3, grace=LONG))
+    assert (job.state, job.exit_code) == ("failed", 3)
+    assert [rank.stopped for rank in ranks(job)] == [True, False, True]
+    assert "rank 1 exited with code 3" in each_daemon.logs(job.id)
+
+
+def test_a_rank_that_ends_well_stops_nobody(daemon, gate):
+    job = start(daemon, 2, command=f"echo ready; [ $RANK = 0 ] && exit; {gate.then()}", gpus=2)
+    first = ranks(daemon.show(job))[0].pid
+    eventually(lambda: not Path(f"/proc/{first}").exists())
+    gate.open()
+    assert daemon.wait(job).state == "succeeded"
+
+
+def test_a_rank_that_cannot_start_names_the_step(daemon, gate):
+    blocker = daemon.submit(command=gate.then(), gpus=4)
+    doomed = daemon.work / "doomed"
+    doomed.mkdir()
+    job = daemon.submit(command=["true"], workdir=doomed)
+    doomed.rmdir()
+    gate.open()
+    daemon.wait(blocker)
+    shown = daemon.wait(job)
+    assert (shown.state, shown.exit_code) == ("failed", 126)
+    assert f"cannot enter {doomed}" in shown.reason
+    assert f"cannot enter {doomed}" in daemon.logs(job)
+
+
+def test_no_orphan_outlives_a_normal_exit(each_daemon):
+    each_daemon.finish(command=ESCAPE + "true", grace=LONG)
+    assert not alive(int((each_daemon.work / "orphan").read_text()))
+
+
+def test_no_orphan_outlives_the_grace(each_daemon):
+    job = start(each_daemon, command=ESCAPE + "echo ready; sleep 600", grace=0.2)
+    cancel(each_daemon, job)
+    assert not alive(int((each_daemon.work / "orphan").read_text()))
+    assert "has run out" in each_daemon.logs(job)
+
+
+def test_a_job_that_keeps_forking_is_killed(each_daemon):
+    write(each_daemon, "hop", "[ -e hop ] && setsid sh hop &")
+    each_daemon.finish(command="exec 9>lock; flock 9; sh hop")
+    with (each_daemon.work / "lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)  # raises if any of them still holds it
+
+
+def test_cancel_ends_a_shell_and_its_children_at_once(each_daemon):
+    job = start(each_daemon, 2, command="trap true EXIT; echo ready; sleep 600 | cat", gpus=2)
+    assert all(rank.stopped for rank in ranks(cancel(each_daemon, job)))
+
+
+def test_the_time_limit_holds_without_the_daemon(daemon):
+    job = start(daemon, command="echo ready; exec sleep 600", time_limit=1)
+    pid = ranks(daemon.show(job))[0].pid
+    daemon.kill()
+    eventually(lambda: not alive(pid))
+    daemon.start()
+    assert daemon.wait(job).state == "timeout"
+    assert "time limit of 1s" in daemon.logs(job)
+
+
+def test_a_hung_home_stalls_no_timer_and_starts_no_rank(make_daemon, folder):
+    daemon = make_daemon(start=False)
+    daemon.prefix = install(folder / "prefix")
+    helper = daemon.prefix / "libexec/dtrain/dtrain-asuser"
+    real = helper.rename(folder / "dtrain-asuser")
+    hang = "grep -q dtrain-shim /proc/$PPID/comm && exec sleep 600"
+    helper.write_text(f'#!/bin/sh\n{hang}\nexec {real} "$@"\n')
+    helper.chmod(0o755)
+    daemon.start()
+    job = daemon.wait(daemon.submit(command=["true"], gpus=0, run_dir="run", time_limit=0.1))
+    assert (job.state, ranks(job)) == ("timeout", [])
+
+
+def test_the_stop_signal_can_be_chosen(daemon):
+    job = start(daemon, command="echo ready; exec sleep 600", stop_signal="USR2")
+    assert ranks(cancel(daemon, job))[0].signal == signal.SIGUSR2
+
+
+def test_a_suspended_job_still_saves(daemon):
+    write(daemon, "saver.py", SAVER)
+    job = start(daemon, command=["python", "saver.py"])
+    pid = ranks(daemon.show(job))[0].pid
+    daemon.output("signal", job, "STOP")
+    eventually(lambda: stat(pid)[0] == "T")
+    cancel(daemon, job)
+    assert checkpoints(daemon) == ["1"]
+
+
+def test_a_shim_that_is_told_to_end_stops_politely(daemon):
+    write(daemon, "saver.py", SAVER)
+    job = start(daemon, command=["python", "saver.py"])
+    os.kill(shim_of(daemon, job), signal.SIGTERM)
+    assert daemon.wait(job).state != "succeeded"
+    assert checkpoints(daemon) == ["1"]
+
+
+def test_signal_reaches_each_trainer_and_spares_its_shell(daemon):
+    script = """
+        import signal, time
+        got = []
+        signal.signal(signal.SIGUSR1, lambda *_: got.append(1))
+        print("ready")
+        while not got:
+            time.sleep(0.01)
+    """
+    write(daemon, "listen.py", script)
+    job = start(daemon, 2, command="python listen.py | cat; echo went on", gpus=2)
+    daemon.output("signal", job, "USR1")
+    assert daemon.wait(job).state == "succeeded"
+    assert daemon.logs(job).count("went on") == 2
+
+
+@pytest.mark.parametrize("command", ["python saver.py 2>&1 | tee copy; true", ["./run.sh"]])
+def test_the_checkpoint_is_saved_under_a_shell(each_daemon, command):
+    write(each_daemon, "saver.py", SAVER)
+    write(each_daemon, "run.sh", "#!/bin/bash\ntrap true EXIT\npython saver.py\n")
+    (each_daemon.work / "run.sh").chmod(0o755)
+    job = start(each_daemon, command=command)
+    cancel(each_daemon, job)
+    assert checkpoints(each_daemon) == ["1"]
+    assert "saved" in each_daemon.logs(job)
+
+
+def test_the_checkpoint_is_saved_under_mp_spawn(daemon):
+    pytest.importorskip("torch")
+    script = """
+        from saver import train
+        if __name__ == "__main__":
+            import torch.multiprocessing as mp
+            mp.spawn(train, nprocs=2)
+    """
+    write(daemon, "saver.py", SAVER)
+    write(daemon, "main.py", script)
+    cancel(daemon, start(daemon, 2, command="python main.py; true", gpus=2, launch="self"))
+    assert checkpoints(daemon) == ["1", "1"]
+
+
+def test_the_checkpoint_is_saved_under_an_inner_torchrun(daemon):
+    pytest.importorskip("torch")
+    write(daemon, "saver.py", SAVER)
+    torchrun = "python -m torch.distributed.run --master_port=$MASTER_PORT --nproc_per_node=2"
+    cancel(daemon, start(daemon, 2, command=f"{torchrun} -r 1 -t 1 saver.py; true", gpus=2))
+    assert checkpoints(daemon) == ["1", "1"]
+
+
+def test_data_loaders_keep_feeding_a_trainer_that_saves(daemon):
+    pytest.importorskip("torch")
+    write(daemon, "saver.py", SAVER)
+    write(daemon, "main.py", LOADER + "import saver; saver.train(0, batches)")
+    cancel(daemon, start(daemon, command="python main.py; true"))
+    assert checkpoints(daemon) == ["1"]
+
+
+def test_data_loaders_do_not_take_the_signal_for_their_trainer(daemon):
+    pytest.importorskip("torch")
+    write(daemon, "main.py", LOADER + "import time; print('ready'); time.sleep(600)")
+    job = start(daemon, command=["python", "main.py"])
+    assert ranks(cancel(daemon, job))[0].signal == signal.SIGTERM
