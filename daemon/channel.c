@@ -1,0 +1,129 @@
+/* Frames over a stream socket, on the loop. */
+#include "daemon/channel.h"
+
+#include "daemon/loop.h"
+
+#define READ_SIZE (16 * KIB)
+
+struct channel {
+    uv_pipe_t pipe;
+    const struct channel_handlers *handlers;
+    void *context;
+    struct buffer input;
+    bool awaiting_reply;
+    bool ended;
+};
+
+struct outgoing {
+    uv_write_t request;
+    struct buffer frame;
+};
+
+static uv_stream_t *stream_of(struct channel *channel)
+{
+    return (uv_stream_t *)&channel->pipe;
+}
+
+static void end(struct channel *channel, int code)
+{
+    if (channel->ended)
+        return;
+    channel->ended = true;
+    uv_read_stop(stream_of(channel));
+    channel->handlers->on_end(channel->context, code);
+}
+
+static void deliver(struct channel *channel)
+{
+    const struct channel_handlers *handlers = channel->handlers;
+    while (!channel->ended && !channel->awaiting_reply) {
+        AUTO_ARENA struct arena arena = {0};
+        void *message;
+        ssize_t used = frame_unpack(channel->input.data, channel->input.size, &arena,
+                                    handlers->type, &message);
+        if (used < 0)
+            end(channel, (int)used);
+        if (used <= 0)
+            return;
+
+        buffer_consume(&channel->input, (size_t)used);
+        if (channel->input.size == 0)
+            buffer_free(&channel->input);
+        channel->awaiting_reply = handlers->lockstep;
+        handlers->on_message(channel->context, message, &arena);
+    }
+    /* Reading goes on during a long poll, to notice a hang-up, but not to pile up requests. */
+    if (!channel->ended && channel->input.size > 0)
+        uv_read_stop(stream_of(channel));
+}
+
+static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
+{
+    struct channel *channel = handle->data;
+    *space = uv_buf_init(buffer_reserve(&channel->input, READ_SIZE), READ_SIZE);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space)
+{
+    struct channel *channel = stream->data;
+    if (size < 0) {
+        end(channel, (int)size);
+        return;
+    }
+    buffer_resize(&channel->input, channel->input.size + (size_t)size);
+    deliver(channel);
+}
+
+struct channel *channel_open(int fd, const struct channel_handlers *handlers, void *context)
+{
+    struct channel *channel = xcalloc(1, sizeof *channel);
+    *channel = (struct channel){.handlers = handlers, .context = context};
+    uv_pipe_init(uv_default_loop(), &channel->pipe, 0);
+    channel->pipe.data = channel;
+    uv_pipe_open(&channel->pipe, fd);
+    uv_read_start(stream_of(channel), on_alloc, on_read);
+    return channel;
+}
+
+static void outgoing_free(struct outgoing *outgoing)
+{
+    buffer_free(&outgoing->frame);
+    free(outgoing);
+}
+
+static void on_written(uv_write_t *request, int status)
+{
+    struct channel *channel = request->handle->data;
+    outgoing_free(CONTAINER_OF(request, struct outgoing, request));
+    if (channel->ended || !channel->awaiting_reply)
+        return;
+    if (status < 0) {
+        end(channel, status);
+        return;
+    }
+    channel->awaiting_reply = false;
+    uv_read_start(stream_of(channel), on_alloc, on_read);
+    deliver(channel);
+}
+
+void channel_send(struct channel *channel, const void *message)
+{
+    struct outgoing *outgoing = xcalloc(1, sizeof *outgoing);
+    frame_pack(message, &outgoing->frame);
+    uv_buf_t bytes = uv_buf_init(outgoing->frame.data, (unsigned)outgoing->frame.size);
+    if (uv_write(&outgoing->request, stream_of(channel), &bytes, 1, on_written) < 0)
+        outgoing_free(outgoing);
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct channel *channel = handle->data;
+    buffer_free(&channel->input);
+    free(channel);
+}
+
+void channel_close(struct channel *channel)
+{
+    channel->ended = true;
+    uv_close((uv_handle_t *)&channel->pipe, on_closed);
+}

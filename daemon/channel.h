@@ -1,0 +1,26 @@
+/* Frames over a stream socket, on the loop. */
+#pragma once
+
+#include "common/frame.h"
+
+struct channel_handlers {
+    const ProtobufCMessageDescriptor *type; /* of what comes in */
+
+    /* After each message, deliver no other until a reply has gone out whole. */
+    bool lockstep;
+
+    /* The handler may take the arena's content, leaving it zeroed. */
+    void (*on_message)(void *context, void *message, struct arena *arena);
+
+    /* Nothing more will come: UV_EOF, or the error of a bad frame or socket. Close the channel. */
+    void (*on_end)(void *context, int code);
+};
+
+/* Takes the descriptor. */
+struct channel *channel_open(int fd, const struct channel_handlers *handlers, void *context);
+
+/* A failure to send shows as the channel's end. */
+void channel_send(struct channel *channel, const void *message);
+
+/* No handler is called after this. What the kernel has not taken yet is dropped. */
+void channel_close(struct channel *channel);

@@ -1,0 +1,21 @@
+/* Starts dtrain's own helper programs, and reaps them. */
+#pragma once
+
+#include "common/error.h"
+
+#define CHILD_FDS_MAX 5
+
+struct child;
+
+struct child_options {
+    const char *program;    /* its name in libexec */
+    const char *argument;   /* or NULL */
+    int fds[CHILD_FDS_MAX]; /* what it gets as descriptors 0 and up; -1 for none */
+    void (*on_exit)(void *context);
+    void *context;
+};
+
+/* Starts it in a session of its own. *child, if asked for, is valid until on_exit. */
+int child_start(const struct child_options *options, struct child **child, struct error *error);
+
+void child_kill(struct child *child);

@@ -1,0 +1,182 @@
+/* Settings: one table serves the command line, the configuration file and --help. */
+#include "daemon/config.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "daemon/setting.h"
+
+#define SYSTEM_CONFIG "/etc/dtrain/dtraind.conf"
+
+#define SETTING(field, ...)                                 \
+    {                                                       \
+#field, offsetof(struct config, field), __VA_ARGS__ \
+    }
+
+static const struct setting settings[] = {
+    SETTING(socket, &setting_path, NULL, "where clients connect"),
+    SETTING(state_dir, &setting_path, NULL, "the database and the logs; on a local disk"),
+    SETTING(node_name, &setting_name, NULL, "this box's name; by default its short host name"),
+    SETTING(virtual_gpus, &setting_count, "0", "hand out N pretend GPUs instead of real ones", 64),
+    SETTING(cgroup, &setting_text, "auto", "the cgroup to put jobs below; \"auto\" or \"none\""),
+    SETTING(gpu_poll_interval, &setting_duration, "2s", "how often the GPUs are looked at"),
+    SETTING(gpu_timeout, &setting_duration, "30s", "how long the driver may take to answer"),
+    SETTING(path_timeout, &setting_duration, "10s", "how long a submit may look at its files"),
+};
+
+static int apply(struct config *config, const char *name, const char *value, struct error *error)
+{
+    AUTO_FREE char *wanted = xstrdup(name);
+    for (char *c = wanted; *c; c++)
+        *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
+
+    struct text_guess guess = {.word = wanted};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (streq(settings[i].name, wanted))
+            return setting_apply(&settings[i], config, &config->arena, value, error);
+        text_guess_offer(&guess, settings[i].name);
+    }
+    if (guess.best)
+        return error_say(error, -EINVAL, "unknown setting \"%s\"; did you mean \"%s\"?", name,
+                         guess.best);
+    return error_say(error, -EINVAL, "unknown setting \"%s\"; \"dtraind --help\" lists them", name);
+}
+
+static char *trim(char *text)
+{
+    text += strspn(text, " \t");
+    size_t length = strlen(text);
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+/* "name = value", with the value perhaps in double quotes; a word that starts with # ends it. */
+static int apply_line(struct config *config, char *line, struct error *error)
+{
+    bool quoted = false;
+    for (char *c = line; *c; c++) {
+        quoted ^= *c == '"';
+        if (*c == '#' && !quoted && (c == line || isspace((unsigned char)c[-1]))) {
+            *c = '\0';
+            break;
+        }
+    }
+    const char *name = trim(strsep(&line, "="));
+    if (!line)
+        return *name ? error_say(error, -EINVAL, "expected \"name = value\"") : 0;
+
+    char *value = trim(line);
+    if (value[0] == '"' && text_ends_with(value + 1, "\"")) {
+        value[strlen(value) - 1] = '\0';
+        value++;
+    }
+    return apply(config, name, value, error);
+}
+
+static int apply_file(struct config *config, const char *path, struct error *error)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int r = file_read_at(AT_FDCWD, path, MIB, &text);
+    if (r < 0)
+        return error_set(error, r, "cannot read %s", path);
+    if (strlen(text.data) != text.size)
+        return error_say(error, -EINVAL, "%s is not UTF-8 text", path);
+
+    char *rest = text.data + (text_after(text.data, "\xef\xbb\xbf") ? 3 : 0);
+    for (unsigned number = 1; rest; number++)
+        if (apply_line(config, strsep(&rest, "\n"), error) < 0)
+            return error_say(error, -EINVAL, "%s:%u: %s", path, number, error->message);
+    return 0;
+}
+
+struct flag {
+    const char *name;
+    const char *value;
+};
+
+/* Splits "--name value" and "--name=value". Returns how many flags there are. */
+static int split_flags(struct arena *arena, char **words, struct flag *flags, struct error *error)
+{
+    int count = 0;
+    for (; *words; words++) {
+        if (!text_after(*words, "--"))
+            return error_say(error, -EINVAL, "unexpected argument \"%s\"", *words);
+        char *value = arena_strdup(arena, *words + 2);
+        const char *name = strsep(&value, "=");
+        if (!value && !(value = *++words))
+            return error_say(error, -EINVAL, "--%s needs a value", name);
+        flags[count++] = (struct flag){name, value};
+    }
+    return count;
+}
+
+static const char *choose_file(const struct flag *flags, int count)
+{
+    while (count-- > 0)
+        if (streq(flags[count].name, "config"))
+            return flags[count].value;
+    return geteuid() == 0 && access(SYSTEM_CONFIG, F_OK) == 0 ? SYSTEM_CONFIG : NULL;
+}
+
+/* "<$variable>/<rest>", or NULL if the variable is not set. */
+static const char *below(struct config *config, const char *variable, const char *rest)
+{
+    const char *base = getenv(variable);
+    return base && base[0] == '/' ? arena_printf(&config->arena, "%s/%s", base, rest) : NULL;
+}
+
+static int default_places(struct config *config, struct error *error)
+{
+    bool root = geteuid() == 0;
+    if (!config->socket)
+        config->socket = root ? "/run/dtrain/dtrain.sock"
+                              : below(config, "XDG_RUNTIME_DIR", "dtrain/dtrain.sock");
+    if (!config->socket)
+        return error_say(error, -EINVAL, "XDG_RUNTIME_DIR is not set; choose a --socket");
+
+    if (!config->state_dir)
+        config->state_dir = root ? "/var/lib/dtrain" : below(config, "XDG_STATE_HOME", "dtrain");
+    if (!config->state_dir)
+        config->state_dir = below(config, "HOME", ".local/state/dtrain");
+    if (!config->state_dir)
+        return error_say(error, -EINVAL, "HOME is not set; choose a --state-dir");
+
+    if (!config->node_name) {
+        char host[HOST_NAME_MAX + 1] = "";
+        gethostname(host, sizeof host - 1);
+        host[strcspn(host, ".")] = '\0';
+        config->node_name = arena_strdup(&config->arena, *host ? host : "localhost");
+    }
+    return 0;
+}
+
+int config_load(struct config *config, int argc, char **argv, struct error *error)
+{
+    *config = (struct config){0};
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (settings[i].fallback)
+            setting_apply(&settings[i], config, &config->arena, settings[i].fallback, error);
+
+    struct flag *flags = arena_alloc(&config->arena, (size_t)argc, sizeof *flags);
+    int count = split_flags(&config->arena, argv + 1, flags, error);
+    if (count < 0)
+        return count;
+
+    const char *file = choose_file(flags, count);
+    int r = file ? apply_file(config, file, error) : 0;
+    for (int i = 0; r == 0 && i < count; i++)
+        if (!streq(flags[i].name, "config"))
+            r = apply(config, flags[i].name, flags[i].value, error);
+    return r < 0 ? r : default_places(config, error);
+}
+
+void config_print_help(FILE *out)
+{
+    fprintf(out, "  --config FILE\n        settings as \"name = value\" lines; for root, %s\n",
+            SYSTEM_CONFIG);
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        setting_print_help(&settings[i], out);
+}

@@ -1,0 +1,148 @@
+/* Starts and stops the daemon's parts in order. */
+#include "daemon/daemon.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/file.h"
+#include "common/text.h"
+#include "daemon/journal.h"
+
+/* The first submit should know the GPUs, but a slow driver must not keep clients out. */
+#define FIRST_SAMPLE_PATIENCE SECOND
+
+/* The lock's descriptor stays open for as long as the process lives. */
+static int lock_state_dir(const char *path, struct error *error)
+{
+    int r = file_make_dirs(path, 0700);
+    if (r < 0)
+        return error_set(error, r, "cannot make the state directory %s", path);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return error_set(error, -errno, "cannot open the state directory %s", path);
+    if (status.st_uid != geteuid() || (status.st_mode & S_IWOTH))
+        return error_say(error, -EPERM,
+                         "other users can change %s; the state directory must be the daemon's own",
+                         path);
+
+    /* A file, since anyone who can list the directory could lock that. */
+    AUTO_CLOSE int lock = openat(fd, "lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) == 0)
+        return take_fd(&lock);
+    if (errno == EWOULDBLOCK)
+        return error_say(error, -EBUSY, "another dtraind is using the state directory %s", path);
+    return error_set(error, -errno, "cannot lock the state directory %s", path);
+}
+
+static void describe_gpus(const struct ledger *ledger)
+{
+    size_t count = ledger_count(ledger);
+    if (ledger_problem(ledger))
+        journal(LOG_WARNING, "GPU jobs will wait: %s", ledger_problem(ledger));
+    else if (count == 0)
+        journal(LOG_INFO,
+                "no GPUs here, so only CPU jobs run; --virtual-gpus N pretends otherwise");
+    else
+        journal(LOG_INFO, "%zu %sGPU%s", count, ledger->is_virtual ? "virtual " : "",
+                text_plural(count));
+}
+
+static void describe_protections(const struct daemon *daemon)
+{
+    journal(LOG_INFO, "%s",
+            geteuid() == 0 ? "serving every user; jobs run as their submitters"
+                           : "not root, so serving only the user who started it");
+    if (daemon->runner.cgroup)
+        journal(LOG_INFO, "jobs are held in cgroups below %s", daemon->runner.cgroup);
+    else
+        journal(LOG_NOTICE, "jobs are held by a subreaper, not by cgroups: %s",
+                daemon->runner.why_no_cgroup.message);
+}
+
+static void open_to_clients(struct daemon *daemon)
+{
+    uv_timer_stop(&daemon->first_sample_deadline);
+    if (listener_accept(&daemon->listener, daemon))
+        journal(LOG_INFO, "dtraind " DTRAIN_VERSION " on %s is listening at %s",
+                daemon->config.node_name, daemon->config.socket);
+}
+
+static void on_first_sample_late(uv_timer_t *timer)
+{
+    open_to_clients(timer->data);
+}
+
+static void on_sample(void *context, const GpuSample *sample, uint64_t poll)
+{
+    struct daemon *daemon = context;
+    struct ledger *ledger = &daemon->ledger;
+    bool first = !ledger->sampled;
+    DriverState before = ledger->driver;
+    if (ledger_update(ledger, sample, poll))
+        queue_schedule_soon(daemon);
+    if (first || ledger->driver != before)
+        describe_gpus(ledger);
+    if (first)
+        open_to_clients(daemon);
+}
+
+static void start_gpus(struct daemon *daemon)
+{
+    loop_timer_init(&daemon->first_sample_deadline, daemon);
+    if (daemon->config.virtual_gpus) {
+        ledger_make_virtual(&daemon->ledger, (uint32_t)daemon->config.virtual_gpus);
+        describe_gpus(&daemon->ledger);
+        open_to_clients(daemon);
+        return;
+    }
+    loop_timer_start(&daemon->first_sample_deadline, on_first_sample_late, FIRST_SAMPLE_PATIENCE);
+    daemon->monitor =
+        (struct monitor){.config = &daemon->config, .on_sample = on_sample, .context = daemon};
+    monitor_start(&daemon->monitor);
+}
+
+static int open_state(struct daemon *daemon, struct error *error)
+{
+    AUTO_FREE char *database = xasprintf("%s/dtrain.db", daemon->config.state_dir);
+    int r = store_open(&daemon->store, database, error);
+    if (r == 0)
+        r = runner_open(&daemon->runner, &daemon->config, error);
+    return r < 0 ? r : queue_recover(daemon, error);
+}
+
+int daemon_start(struct daemon *daemon, struct error *error)
+{
+    umask(022); /* for the folders on the way to the socket */
+    int r = lock_state_dir(daemon->config.state_dir, error);
+    if (r >= 0)
+        r = listener_bind(&daemon->listener, daemon->config.socket, error);
+    if (r < 0)
+        return r;
+
+    umask(077);
+    r = open_state(daemon, error);
+    if (r < 0) {
+        listener_close(&daemon->listener);
+        runner_close(&daemon->runner);
+        return r;
+    }
+    describe_protections(daemon);
+    start_gpus(daemon);
+    return 0;
+}
+
+static void on_last_commit(void *context, const struct error *failure)
+{
+    struct daemon *daemon = context;
+    runner_close(&daemon->runner);
+    uv_stop(uv_default_loop());
+}
+
+void daemon_stop(struct daemon *daemon)
+{
+    journal(LOG_INFO, "stopping; jobs run on, and the next dtraind picks them up");
+    listener_close(&daemon->listener);
+    writer_then(daemon->store.writer, WRITER_ONE_TRY, on_last_commit, daemon);
+}

@@ -1,0 +1,27 @@
+/* The daemon's parts, wired together. */
+#pragma once
+
+#include "daemon/config.h"
+#include "daemon/gpu/ledger.h"
+#include "daemon/gpu/monitor.h"
+#include "daemon/queue.h"
+#include "daemon/rpc/listener.h"
+#include "daemon/runner/runner.h"
+#include "daemon/store/store.h"
+
+struct daemon {
+    struct config config;
+    struct store store;
+    struct runner runner;
+    struct ledger ledger;
+    struct monitor monitor;
+    struct queue queue;
+    struct listener listener;
+    uv_timer_t first_sample_deadline;
+};
+
+/* Takes the state directory and the socket, and picks up where the last daemon left off. */
+int daemon_start(struct daemon *daemon, struct error *error);
+
+/* Ends the loop once what has been written is committed. Jobs run on. */
+void daemon_stop(struct daemon *daemon);

@@ -1,0 +1,185 @@
+/* Which GPUs there are, and who has them. */
+#include "daemon/gpu/ledger.h"
+
+#include <inttypes.h>
+
+#include "common/text.h"
+
+void ledger_clear(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->claim_count; i++)
+        free(ledger->claims[i].uuid);
+    free(ledger->claims);
+    free(ledger->problem);
+    arena_clear(&ledger->arena);
+    *ledger = (struct ledger){0};
+}
+
+void ledger_make_virtual(struct ledger *ledger, uint32_t count)
+{
+    AUTO_ARENA struct arena arena = {0};
+    GpuSample sample = GPU_SAMPLE__INIT;
+    sample.driver = DRIVER_STATE__WORKING;
+    for (uint32_t i = 0; i < count; i++) {
+        GpuDevice *device = wire_new(&arena, &gpu_device__descriptor);
+        device->index = device->cuda_index = i;
+        device->uuid = arena_printf(&arena, "virtual-%u", i);
+        device->model = "virtual";
+        device->load = -1;
+        ARENA_PUSH(&arena, sample.devices, sample.n_devices, device);
+    }
+    ledger->is_virtual = true;
+    ledger_update(ledger, &sample, 0);
+}
+
+static void drop_claim(struct ledger *ledger, size_t position)
+{
+    free(ledger->claims[position].uuid);
+    ledger->claims[position] = ledger->claims[--ledger->claim_count];
+}
+
+bool ledger_update(struct ledger *ledger, const GpuSample *sample, uint64_t poll)
+{
+    struct sched_box before = ledger_box(ledger);
+    ledger->sampled = true;
+    ledger->driver = sample->driver;
+    free(ledger->problem);
+    ledger->problem = text_printable(sample->problem);
+
+    if (sample->driver == DRIVER_STATE__WORKING) {
+        arena_clear(&ledger->arena);
+        ledger->inventory = wire_copy(&ledger->arena, sample);
+        for (size_t i = ledger->claim_count; i-- > 0;)
+            if (ledger->claims[i].until_poll && ledger->claims[i].until_poll <= poll)
+                drop_claim(ledger, i);
+    } else if (sample->driver == DRIVER_STATE__NO_HARDWARE && ledger_count(ledger)) {
+        ledger->driver = DRIVER_STATE__BROKEN;
+        replace_string(&ledger->problem, "the NVIDIA driver is no longer loaded");
+    }
+
+    struct sched_box after = ledger_box(ledger);
+    return before.driver_works != after.driver_works || before.working != after.working ||
+           before.free != after.free;
+}
+
+const char *ledger_problem(const struct ledger *ledger)
+{
+    if (!ledger->sampled)
+        return "the NVIDIA driver has not answered yet";
+    return ledger->driver == DRIVER_STATE__BROKEN ? ledger->problem : NULL;
+}
+
+size_t ledger_count(const struct ledger *ledger)
+{
+    return ledger->inventory ? MIN(ledger->inventory->n_devices, SCHED_GPUS_MAX) : 0;
+}
+
+bool ledger_has_gpus(const struct ledger *ledger)
+{
+    return ledger_problem(ledger) || ledger_count(ledger) > 0;
+}
+
+static const struct claim *find_claim(const struct ledger *ledger, const GpuDevice *device)
+{
+    for (size_t i = 0; i < ledger->claim_count; i++)
+        if (streq(ledger->claims[i].uuid, device->uuid))
+            return &ledger->claims[i];
+    return NULL;
+}
+
+static const char *problem_of(const struct ledger *ledger, const GpuDevice *device)
+{
+    if (ledger_problem(ledger))
+        return ledger_problem(ledger);
+    if (!is_empty(device->problem))
+        return device->problem;
+    return is_empty(device->uuid) || device->index >= SCHED_GPUS_MAX ? "it cannot be named" : NULL;
+}
+
+struct sched_box ledger_box(const struct ledger *ledger)
+{
+    struct sched_box box = {.driver_works = !ledger_problem(ledger)};
+    for (size_t i = 0; i < ledger_count(ledger); i++) {
+        const GpuDevice *device = ledger->inventory->devices[i];
+        if (problem_of(ledger, device))
+            continue;
+        box.working |= GPU_BIT(device->index);
+        if (!find_claim(ledger, device) && device->n_processes == 0)
+            box.free |= GPU_BIT(device->index);
+    }
+    return box;
+}
+
+static void describe_use(const struct ledger *ledger, const GpuDevice *device, GpuInfo *info,
+                         struct arena *arena)
+{
+    const struct claim *claim = find_claim(ledger, device);
+    const char *problem = problem_of(ledger, device);
+    if (problem) {
+        info->state = GPU_STATE__UNAVAILABLE;
+        info->note = arena_strdup(arena, problem);
+    }
+
+    if (claim && !claim->until_poll) {
+        info->state = GPU_STATE__ALLOCATED;
+        info->job_id = claim->job;
+    } else if (claim && !problem) {
+        info->state = GPU_STATE__UNAVAILABLE;
+        info->note = arena_printf(arena, "checking that job %" PRIu64 " has left it", claim->job);
+    } else if (device->n_processes && !problem) {
+        const GpuProcess *process = device->processes[0];
+        info->state = GPU_STATE__BUSY;
+        info->user = arena_strdup(arena, process->user);
+        info->note =
+            arena_printf(arena, "used outside dtrain by pid %u %s", process->pid, process->command);
+    }
+}
+
+GpuInfo *ledger_describe(const struct ledger *ledger, size_t position, struct arena *arena)
+{
+    const GpuDevice *device = ledger->inventory->devices[position];
+    GpuInfo *info = wire_new(arena, &gpu_info__descriptor);
+    info->index = device->index;
+    info->uuid = arena_strdup(arena, device->uuid);
+    info->model = arena_strdup(arena, device->model);
+    info->is_virtual = ledger->is_virtual;
+    info->memory_total = device->memory_total;
+    info->memory_used = device->memory_used;
+    info->load = ledger_problem(ledger) ? -1 : device->load;
+    describe_use(ledger, device, info, arena);
+    return info;
+}
+
+void ledger_allocate(const struct ledger *ledger, gpu_set gpus, Allocation *allocation,
+                     struct arena *arena)
+{
+    allocation->virtual_gpus = gpus && ledger->is_virtual;
+    for (size_t i = 0; i < ledger_count(ledger); i++) {
+        const GpuDevice *device = ledger->inventory->devices[i];
+        if (problem_of(ledger, device) || !(gpus & GPU_BIT(device->index)))
+            continue;
+        ARENA_PUSH(arena, allocation->gpu_uuids, allocation->n_gpu_uuids, device->uuid);
+        ARENA_PUSH(arena, allocation->gpu_ids, allocation->n_gpu_ids, device->index);
+        ARENA_PUSH(arena, allocation->cuda_ids, allocation->n_cuda_ids, device->cuda_index);
+    }
+}
+
+void ledger_claim(struct ledger *ledger, const Allocation *allocation, uint64_t job)
+{
+    size_t count = ledger->claim_count + allocation->n_gpu_uuids;
+    ledger->claims = xreallocarray(ledger->claims, count, sizeof *ledger->claims);
+    for (size_t i = 0; i < allocation->n_gpu_uuids; i++)
+        ledger->claims[ledger->claim_count++] =
+            (struct claim){.uuid = xstrdup(allocation->gpu_uuids[i]), .job = job};
+}
+
+void ledger_release(struct ledger *ledger, uint64_t job, uint64_t poll)
+{
+    for (size_t i = ledger->claim_count; i-- > 0;) {
+        if (ledger->claims[i].job != job)
+            continue;
+        ledger->claims[i].until_poll = poll;
+        if (poll == 0)
+            drop_claim(ledger, i);
+    }
+}

@@ -1,0 +1,117 @@
+/* Keeps dtrain-gpumon running and asks it for samples. */
+#include "daemon/gpu/monitor.h"
+
+#include "daemon/helper.h"
+
+/* GPUs do not appear often, so a box without any is looked at this many times more rarely. */
+#define NO_HARDWARE_SLOWDOWN 30
+
+static void poll_now(struct monitor *monitor);
+
+static void on_timer(uv_timer_t *timer)
+{
+    poll_now(timer->data);
+}
+
+static void dismiss_helper(struct monitor *monitor)
+{
+    if (!monitor->helper)
+        return;
+    monitor->old_helper_lives = true;
+    helper_close(take_pointer(&monitor->helper));
+}
+
+static void report_failure(struct monitor *monitor, struct error *error)
+{
+    GpuSample sample = GPU_SAMPLE__INIT;
+    sample.driver = DRIVER_STATE__BROKEN;
+    sample.problem = error->message;
+    loop_timer_start(&monitor->timer, on_timer, monitor->config->gpu_poll_interval);
+    monitor->on_sample(monitor->context, &sample, monitor->polls);
+}
+
+static void on_failure(struct monitor *monitor, int code)
+{
+    struct error error;
+    if (code == -ETIMEDOUT)
+        error_say(&error, code, "the NVIDIA driver did not answer within %s",
+                  units_duration(monitor->config->gpu_timeout).text);
+    else
+        error_say(&error, code, "dtrain-gpumon died while it asked the NVIDIA driver");
+    dismiss_helper(monitor);
+    report_failure(monitor, &error);
+}
+
+static void on_answer(void *context, void *answer, int code)
+{
+    struct monitor *monitor = context;
+    const GpuSample *sample = answer;
+    monitor->polling = false;
+    if (!sample) {
+        on_failure(monitor, code);
+        return;
+    }
+
+    int64_t pause = monitor->config->gpu_poll_interval;
+    if (sample->driver == DRIVER_STATE__NO_HARDWARE)
+        pause *= NO_HARDWARE_SLOWDOWN;
+    /* A fresh process is what loads a library that has been installed or upgraded meanwhile. */
+    if (sample->driver != DRIVER_STATE__WORKING)
+        dismiss_helper(monitor);
+    loop_timer_start(&monitor->timer, on_timer, pause);
+    monitor->on_sample(monitor->context, sample, monitor->polls);
+    if (monitor->polls < monitor->polls_wanted)
+        poll_now(monitor);
+}
+
+static void on_gone(void *context)
+{
+    struct monitor *monitor = context;
+    monitor->old_helper_lives = false;
+}
+
+static int ensure_helper(struct monitor *monitor, struct error *error)
+{
+    struct helper_options options = {
+        .program = "dtrain-gpumon",
+        .answer_type = &gpu_sample__descriptor,
+        .on_answer = on_answer,
+        .on_gone = on_gone,
+        .context = monitor,
+    };
+    return monitor->helper ? 0 : helper_start(&options, &monitor->helper, error);
+}
+
+static void poll_now(struct monitor *monitor)
+{
+    if (monitor->polling)
+        return;
+    /* One that is stuck in the driver cannot be killed, and more would only pile up beside it. */
+    if (monitor->old_helper_lives) {
+        loop_timer_start(&monitor->timer, on_timer, monitor->config->gpu_poll_interval);
+        return;
+    }
+
+    monitor->polls++;
+    struct error error;
+    if (ensure_helper(monitor, &error) < 0) {
+        report_failure(monitor, &error);
+        return;
+    }
+    monitor->polling = true;
+    helper_ask(monitor->helper, &(GpuPoll)GPU_POLL__INIT, monitor->config->gpu_timeout);
+}
+
+void monitor_start(struct monitor *monitor)
+{
+    loop_timer_init(&monitor->timer, monitor);
+    poll_now(monitor);
+}
+
+uint64_t monitor_refresh(struct monitor *monitor)
+{
+    monitor->polls_wanted = monitor->polls + 1;
+    if (monitor->helper)
+        poll_now(monitor);
+    return monitor->polls_wanted;
+}

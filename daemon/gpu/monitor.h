@@ -1,0 +1,28 @@
+/* Keeps dtrain-gpumon running and asks it for samples. A hung driver costs the daemon nothing. */
+#pragma once
+
+#include "daemon/config.h"
+#include "daemon/loop.h"
+#include "proto/gpumon.pb-c.h"
+
+/* Polls are numbered from 1. A failure comes as a sample whose driver is broken. */
+typedef void monitor_sample_fn(void *context, const GpuSample *sample, uint64_t poll);
+
+struct monitor {
+    const struct config *config;
+    monitor_sample_fn *on_sample;
+    void *context;
+
+    struct helper *helper;
+    bool old_helper_lives;
+    bool polling;
+    uint64_t polls;
+    uint64_t polls_wanted;
+    uv_timer_t timer;
+};
+
+/* The caller fills in the first three fields. */
+void monitor_start(struct monitor *monitor);
+
+/* Asks for a sample that is taken after this call, and returns its number. */
+uint64_t monitor_refresh(struct monitor *monitor);

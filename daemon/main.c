@@ -1,0 +1,67 @@
+/* dtraind: owns a box's GPUs, queues jobs and has them run. */
+#include <signal.h>
+
+#include "daemon/daemon.h"
+#include "daemon/journal.h"
+
+#define EXIT_USAGE 2
+#define STOP_PATIENCE_SECONDS 10
+
+static struct daemon the_daemon;
+
+static bool answer_question(const char *word)
+{
+    if (streq(word, "--version")) {
+        puts("dtraind " DTRAIN_VERSION);
+        return true;
+    }
+    if (!streq(word, "--help") && !streq(word, "-h"))
+        return false;
+    puts("Usage: dtraind [OPTION]...\n"
+         "Queues training jobs for this box's GPUs, and runs them. Stays in the foreground.\n"
+         "Each option but --config is also a setting in that file.\n");
+    config_print_help(stdout);
+    return true;
+}
+
+static void on_stop_signal(uv_signal_t *handle, int signal)
+{
+    /* A thread that is stuck on a dead disk would hold up exit, and dying is always safe. */
+    alarm(STOP_PATIENCE_SECONDS);
+    daemon_stop(&the_daemon);
+}
+
+static void watch_signals(void)
+{
+    static struct {
+        int number;
+        uv_signal_cb callback;
+        uv_signal_t handle;
+    } watched[] = {{SIGTERM, on_stop_signal}, {SIGINT, on_stop_signal}};
+
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(watched); i++) {
+        uv_signal_init(uv_default_loop(), &watched[i].handle);
+        uv_signal_start(&watched[i].handle, watched[i].callback, watched[i].number);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    for (int i = 1; i < argc; i++)
+        if (answer_question(argv[i]))
+            return EXIT_SUCCESS;
+
+    struct error error;
+    if (config_load(&the_daemon.config, argc, argv, &error) < 0) {
+        fprintf(stderr, "dtraind: %s\n", error.message);
+        return EXIT_USAGE;
+    }
+    watch_signals();
+    if (daemon_start(&the_daemon, &error) < 0) {
+        journal(LOG_ERR, "%s", error.message);
+        return EXIT_FAILURE;
+    }
+    uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+    return EXIT_SUCCESS;
+}

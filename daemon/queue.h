@@ -1,0 +1,48 @@
+/* The jobs that are not done, in memory. Here decisions are recorded, and then acted upon. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "daemon/job/job.h"
+#include "daemon/loop.h"
+#include "daemon/sched/sched.h"
+
+struct daemon;
+struct error;
+
+/* Called after each event of a job. It may remove itself, and must when the job has ended. */
+struct watcher {
+    LIST_ENTRY(watcher) link;
+    void (*on_change)(struct watcher *watcher);
+};
+
+/* A job stays here until its last change is committed, so memory is never behind the database. */
+struct live_job {
+    struct job job;
+    struct sched_job sched;
+    struct daemon *daemon;
+    struct run *run; /* NULL unless an attempt has been handed to the runner */
+    LIST_HEAD(, watcher) watchers;
+};
+
+struct queue {
+    struct live_job **jobs; /* by id */
+    size_t count;
+    uint64_t last_id;
+    uv_idle_t schedule_soon;
+};
+
+/* Loads the jobs that are not done, and has the runner look for their attempts. */
+int queue_recover(struct daemon *daemon, struct error *error);
+
+/* Takes a job that is in the database, leaving it zeroed. Ids must ascend. */
+struct live_job *queue_add(struct daemon *daemon, struct job *job);
+
+struct live_job *queue_find(const struct queue *queue, uint64_t id);
+
+/* Steps the job's state machine, and carries out what it asks for. */
+void queue_apply(struct live_job *live, const struct job_event *event);
+
+/* Starts what can start: now, or once for all that happens in this turn of the loop. */
+void queue_schedule(struct daemon *daemon);
+void queue_schedule_soon(struct daemon *daemon);

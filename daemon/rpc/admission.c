@@ -1,0 +1,35 @@
+/* Whether this box can take a job at all. */
+#include "daemon/rpc/admission.h"
+
+#include "common/text.h"
+
+static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
+{
+    const char *node = daemon->config.node_name;
+    const char *key = spec->n_gpu_ids ? "gpu_ids" : "gpus";
+    /* While the driver is broken, nobody knows how many there are. */
+    bool known = daemon->ledger.inventory || !ledger_problem(&daemon->ledger);
+    size_t count = known ? ledger_count(&daemon->ledger) : SCHED_GPUS_MAX;
+
+    if (spec->gpus && count == 0)
+        return error_in_key(error, key,
+                            "the job asks for %u GPU%s, but %s has none; set \"gpus\": 0, or try "
+                            "dtrain out with \"dtraind --virtual-gpus N\"",
+                            spec->gpus, text_plural(spec->gpus), node);
+    if (spec->gpus > count)
+        return error_in_key(error, key, "the job asks for %u GPUs, but %s has %s%zu; ask for fewer",
+                            spec->gpus, node, known ? "" : "at most ", count);
+    for (size_t i = 0; i < spec->n_gpu_ids; i++)
+        if (spec->gpu_ids[i] >= count)
+            return error_in_key(
+                error, key, "%s has no GPU %u; its last is %zu, as \"dtrain-submit gpus\" shows",
+                node, spec->gpu_ids[i], count - 1);
+    return 0;
+}
+
+int admission_check(const struct daemon *daemon, uid_t uid, const Spec *spec, struct error *error)
+{
+    if (geteuid() != 0 && uid != geteuid())
+        return error_say(error, -EPERM, "this dtraind runs jobs only for the user who started it");
+    return check_gpus(daemon, spec, error);
+}

@@ -1,0 +1,47 @@
+/* A request in progress. It ends, and is freed, with call_reply or one of the refusals. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+/* From the kernel, never from the client. */
+struct caller {
+    uid_t uid;
+    bool is_admin;
+};
+
+struct call {
+    struct daemon *daemon;
+    struct connection *connection; /* NULL once the client has gone */
+    struct caller caller;
+    struct arena arena; /* the request, the reply, and the handler's own state */
+    Request *request;
+    Reply reply;
+
+    uint64_t job_id; /* for a request about one job */
+    struct job stored_job;
+
+    void *state;
+    void (*on_abandon)(struct call *call); /* lets a long poll end early */
+};
+
+/* Takes the arena's content. */
+struct call *call_new(struct daemon *daemon, struct connection *connection, struct caller caller,
+                      Request *request, struct arena *arena);
+
+/* The client has gone. The handler still ends the call. */
+void call_abandon(struct call *call);
+
+void call_reply(struct call *call);
+void call_refuse(struct call *call, RefusalKind kind, const char *format, ...) PRINTF_LIKE(3);
+void call_refuse_with(struct call *call, RefusalKind kind, const struct error *error);
+
+/* The job `job_id`, valid in this turn of the loop; or NULL, and the call has been refused. */
+const struct job *call_find_job(struct call *call);
+
+/* Replies with that job as it is now. */
+void call_reply_with_job(struct call *call);
+
+bool call_owns(const struct call *call, const struct job *job);
+
+/* The job as the caller may see it. */
+JobInfo *call_describe(struct call *call, const struct job *job);

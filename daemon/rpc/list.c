@@ -1,0 +1,85 @@
+/* list: the jobs in memory and those in the database, merged newest first, a page at a time. */
+#include "daemon/rpc/rpc.h"
+
+#define PAGE_SIZE_MAX 1000
+#define RECENT_COUNT 20
+
+struct page {
+    struct call *call;
+    struct store_filter filter;
+    size_t limit;
+    size_t unseen_live; /* queue->jobs below this are still to be offered */
+    JobList list;
+};
+
+static bool is_full(const struct page *page)
+{
+    return page->list.next_before_id != 0;
+}
+
+static void offer(struct page *page, const struct job *job)
+{
+    const struct store_filter *filter = &page->filter;
+    JobList *list = &page->list;
+    if (is_full(page) || job->id >= filter->before_id || !(filter->states >> job->state & 1) ||
+        (filter->user && !streq(filter->user, job->user)))
+        return;
+    if (list->n_jobs == page->limit)
+        list->next_before_id = list->jobs[list->n_jobs - 1]->id;
+    else
+        ARENA_PUSH(&page->call->arena, list->jobs, list->n_jobs, call_describe(page->call, job));
+}
+
+static void offer_live_down_to(struct page *page, uint64_t id)
+{
+    struct live_job *const *jobs = page->call->daemon->queue.jobs;
+    while (!is_full(page) && page->unseen_live > 0 && jobs[page->unseen_live - 1]->job.id >= id)
+        offer(page, &jobs[--page->unseen_live]->job);
+}
+
+static int offer_stored(void *context, struct job *job)
+{
+    struct page *page = context;
+    offer_live_down_to(page, job->id);
+    if (!queue_find(&page->call->daemon->queue, job->id))
+        offer(page, job);
+    return is_full(page);
+}
+
+static struct store_filter filter_of(const ListRequest *request)
+{
+    struct store_filter filter = {
+        .user = is_empty(request->user) ? NULL : request->user,
+        .states = request->n_states ? 0 : UINT32_MAX,
+        .before_id = request->before_id ? MIN(request->before_id, INT64_MAX) : INT64_MAX,
+        .most_recent = request->all ? 0 : RECENT_COUNT,
+    };
+    for (size_t i = 0; i < request->n_states; i++)
+        if ((unsigned)request->states[i] < 32)
+            filter.states |= 1U << request->states[i];
+    return filter;
+}
+
+static void handle_list(struct call *call, const struct job *unused)
+{
+    const ListRequest *request = call->request->list;
+    struct page page = {
+        .call = call,
+        .filter = filter_of(request),
+        .limit = request->limit ? MIN(request->limit, PAGE_SIZE_MAX) : PAGE_SIZE_MAX,
+        .unseen_live = call->daemon->queue.count,
+        .list = JOB_LIST__INIT,
+    };
+    struct error error;
+    bool wants_ended = page.filter.states >> JOB_STATE__SUCCEEDED;
+    if (wants_ended &&
+        store_each_done_job(&call->daemon->store, &page.filter, offer_stored, &page, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
+    offer_live_down_to(&page, 0);
+    call->reply.list = &page.list;
+    call_reply(call);
+}
+
+const struct rpc rpc_list = {.access = ACCESS_ANYONE, .handle = handle_list};

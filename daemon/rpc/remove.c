@@ -1,0 +1,33 @@
+/* remove: forgets a job that is done, with its logs. Its own files are left alone. */
+#include <inttypes.h>
+
+#include "daemon/rpc/rpc.h"
+
+static void on_committed(void *context, const struct error *failure)
+{
+    struct call *call = context;
+    if (failure)
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "job %" PRIu64 "'s logs are gone, and the rest follows when it can: %s",
+                    call->job_id, failure->message);
+    else
+        call_reply(call);
+}
+
+static void handle_remove(struct call *call, const struct job *job)
+{
+    if (!job_is_done(job)) {
+        call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " %s", job->id,
+                    job_has_ended(job) ? "still has processes that cannot be killed"
+                                       : "has not ended; cancel it first");
+        return;
+    }
+    struct daemon *daemon = call->daemon;
+    /* Without waiting for the commit, since on a full disk this is what makes room for it. */
+    runner_forget_logs(&daemon->runner, job->id);
+    store_remove_job(&daemon->store, job);
+    writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, call);
+}
+
+const struct rpc rpc_remove = {
+    .action = "remove it", .access = ACCESS_OWNER, .handle = handle_remove};

@@ -1,0 +1,50 @@
+/* The dispatch table, and the one place where access is checked. */
+#include "daemon/rpc/rpc.h"
+
+#include <inttypes.h>
+
+static const struct rpc *const rpcs[] = {
+    [REQUEST__BODY_SUBMIT] = &rpc_submit, [REQUEST__BODY_LIST] = &rpc_list,
+    [REQUEST__BODY_SHOW] = &rpc_show,     [REQUEST__BODY_LOGS] = &rpc_logs,
+    [REQUEST__BODY_WAIT] = &rpc_wait,     [REQUEST__BODY_CANCEL] = &rpc_cancel,
+    [REQUEST__BODY_SIGNAL] = &rpc_signal, [REQUEST__BODY_REMOVE] = &rpc_remove,
+    [REQUEST__BODY_GPUS] = &rpc_gpus,
+};
+
+/* Every request about one job has the id as its field 1, and all bodies share one union. */
+static uint64_t job_id_of(const Request *request)
+{
+    const ProtobufCMessage *body = (const ProtobufCMessage *)request->show;
+    const ProtobufCFieldDescriptor *field =
+        protobuf_c_message_descriptor_get_field(body->descriptor, 1);
+    return *(const uint64_t *)((const char *)body + field->offset);
+}
+
+void rpc_dispatch(struct call *call)
+{
+    size_t kind = call->request->body_case;
+    const struct rpc *rpc = kind < COUNT_OF(rpcs) ? rpcs[kind] : NULL;
+    if (!rpc) {
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "dtraind " DTRAIN_VERSION
+                    " does not know this request; it may need an upgrade");
+        return;
+    }
+    if (geteuid() != 0 && call->caller.uid != geteuid() && call->caller.uid != 0) {
+        call_refuse(call, REFUSAL_KIND__DENIED, "this dtraind serves only the user who started it");
+        return;
+    }
+    if (rpc->access == ACCESS_ANYONE) {
+        rpc->handle(call, NULL);
+        return;
+    }
+
+    call->job_id = job_id_of(call->request);
+    const struct job *job = call_find_job(call);
+    if (job && rpc->access == ACCESS_OWNER && !call_owns(call, job))
+        call_refuse(call, REFUSAL_KIND__DENIED,
+                    "job %" PRIu64 " is %s's; only its owner or an administrator can %s", job->id,
+                    job->user, rpc->action);
+    else if (job)
+        rpc->handle(call, job);
+}

@@ -1,0 +1,31 @@
+/* The requests that the daemon answers, and who may make each. One file implements each. */
+#pragma once
+
+#include "daemon/rpc/call.h"
+
+enum access {
+    ACCESS_ANYONE,
+    ACCESS_ANY_JOB, /* it names a job, which must exist */
+    ACCESS_OWNER,   /* it names a job of the caller's, or the caller is an administrator */
+};
+
+struct rpc {
+    const char *action; /* completes "only its owner can ..." */
+    enum access access;
+
+    /* Must end the call, now or later. `job` is NULL under ACCESS_ANYONE. */
+    void (*handle)(struct call *call, const struct job *job);
+};
+
+extern const struct rpc rpc_submit;
+extern const struct rpc rpc_list;
+extern const struct rpc rpc_show;
+extern const struct rpc rpc_logs;
+extern const struct rpc rpc_wait;
+extern const struct rpc rpc_cancel;
+extern const struct rpc rpc_signal;
+extern const struct rpc rpc_remove;
+extern const struct rpc rpc_gpus;
+
+/* Checks the caller's access, and hands the call to its handler. */
+void rpc_dispatch(struct call *call);

@@ -1,0 +1,47 @@
+/* show: one job, and for its owner the spec and the history. */
+#include "daemon/rpc/rpc.h"
+
+/* Not every report is committed, so the latest one is fresher than the database. */
+static void overlay_report(const struct job *job, JobDetails *details)
+{
+    const Report *report = job->attempt.report;
+    if (!report || details->n_attempts != job->attempts)
+        return;
+    AttemptInfo *attempt = details->attempts[details->n_attempts - 1];
+    attempt->started_at = report->started_at;
+    attempt->ended_at = report->ended_at;
+    attempt->master_port = report->master_port;
+    attempt->ranks = report->ranks;
+    attempt->n_ranks = report->n_ranks;
+}
+
+static void on_history_committed(void *context, const struct error *failure)
+{
+    struct call *call = context;
+    const struct job *job = call_find_job(call);
+    if (!job)
+        return;
+
+    struct error error;
+    JobDetails details = JOB_DETAILS__INIT;
+    if (store_load_history(&call->daemon->store, job->id, &details, &call->arena, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
+    details.spec = job->spec;
+    details.resolved = job->resolved;
+    overlay_report(job, &details);
+    call->reply.details = &details;
+    call->reply.job = call_describe(call, job);
+    call_reply(call);
+}
+
+static void handle_show(struct call *call, const struct job *job)
+{
+    if (call_owns(call, job))
+        writer_then(call->daemon->store.writer, WRITER_ONE_TRY, on_history_committed, call);
+    else
+        call_reply_with_job(call);
+}
+
+const struct rpc rpc_show = {.access = ACCESS_ANY_JOB, .handle = handle_show};

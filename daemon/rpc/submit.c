@@ -1,0 +1,189 @@
+/* submit: validate, look at the files as the owner, commit, and only then answer. */
+#include "common/spec.h"
+#include "daemon/helper.h"
+#include "daemon/rpc/admission.h"
+#include "daemon/rpc/rpc.h"
+#include "proto/asuser.pb-c.h"
+
+#define REQUEST_ID_MAX 64
+
+struct submit {
+    LIST_ENTRY(submit) link;
+    struct call *call;
+    struct helper *check;
+    struct job job;
+};
+
+/* Those that are accepted and not yet committed, so that the database cannot find a repeat. */
+static LIST_HEAD(, submit) in_progress;
+
+static void handle_submit(struct call *call, const struct job *unused);
+
+static const SubmitRequest *request_of(const struct submit *submit)
+{
+    return submit->call->request->submit;
+}
+
+static bool is_in_progress(const struct call *call)
+{
+    const struct submit *other;
+    LIST_FOREACH(other, &in_progress, link)
+        if (other->call->caller.uid == call->caller.uid &&
+            streq(request_of(other)->request_id, call->request->submit->request_id))
+            return true;
+    return false;
+}
+
+static void try_again(void *call, const struct error *failure)
+{
+    handle_submit(call, NULL);
+}
+
+/* Returns true if the request is a repeat, or cannot be told from one, and has been dealt with. */
+static bool answer_repeat(struct call *call)
+{
+    struct store *store = &call->daemon->store;
+    if (is_in_progress(call)) {
+        writer_then(store->writer, WRITER_ONE_TRY, try_again, call);
+        return true;
+    }
+    struct error error;
+    const char *request_id = call->request->submit->request_id;
+    if (store_find_submission(store, call->caller.uid, request_id, &call->job_id, &error) < 0)
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+    else if (call->job_id)
+        call_reply_with_job(call);
+    else
+        return false;
+    return true;
+}
+
+static void on_committed(void *context, const struct error *failure)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    LIST_REMOVE(submit, link);
+    if (failure) {
+        job_clear(&submit->job);
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "the job cannot be recorded, and is not queued: %s", failure->message);
+        return;
+    }
+    call->job_id = queue_add(call->daemon, &submit->job)->job.id;
+    queue_schedule(call->daemon);
+    call_reply_with_job(call);
+}
+
+static void commit(struct submit *submit, const TaskResult *checked)
+{
+    const SubmitRequest *request = request_of(submit);
+    struct daemon *daemon = submit->call->daemon;
+    struct job *job = &submit->job;
+    job->id = job->submission = ++daemon->queue.last_id;
+    job->uid = submit->call->caller.uid;
+    job->user = arena_strdup(&job->arena, checked->user);
+    job->spec = wire_copy(&job->arena, request->spec);
+    job->resolved = wire_new(&job->arena, &resolved__descriptor);
+    if (checked->resolved)
+        job->resolved = wire_copy(&job->arena, checked->resolved);
+    job->exit_code = JOB_NO_EXIT_CODE;
+    job->submitted_at = clock_wall();
+
+    LIST_INSERT_HEAD(&in_progress, submit, link);
+    store_add_submission(&daemon->store, job, request->request_id, request->submitter);
+    store_add_job(&daemon->store, job);
+    writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, submit);
+}
+
+static void answer_dry_run(struct call *call, const TaskResult *checked)
+{
+    JobDetails details = JOB_DETAILS__INIT;
+    details.spec = call->request->submit->spec;
+    details.resolved = checked->resolved;
+    call->reply.details = &details;
+    call_reply(call);
+}
+
+static void on_checked(void *context, void *answer, int code)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    const TaskResult *checked = answer;
+    helper_close(submit->check);
+
+    if (code == -ETIMEDOUT) {
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "the job's files could not be looked at within %s; is %s on a hung mount?",
+                    units_duration(call->daemon->config.path_timeout).text,
+                    request_of(submit)->spec->workdir);
+    } else if (!checked) {
+        call_refuse(call, REFUSAL_KIND__REFUSED, "dtrain-asuser died while it checked the job");
+    } else if (!is_empty(checked->error)) {
+        struct error error;
+        error_in_key(&error, checked->key, "%s", checked->error);
+        call_refuse_with(call, *checked->key ? REFUSAL_KIND__BAD_SPEC : REFUSAL_KIND__REFUSED,
+                         &error);
+    } else if (request_of(submit)->dry_run) {
+        answer_dry_run(call, checked);
+    } else if (!answer_repeat(call)) { /* one may have overtaken us meanwhile */
+        commit(submit, checked);
+    }
+}
+
+static int start_check(struct call *call, struct error *error)
+{
+    struct submit *submit = arena_alloc(&call->arena, 1, sizeof *submit);
+    submit->call = call;
+    struct helper_options options = {
+        .program = "dtrain-asuser",
+        .argument = arena_printf(&call->arena, "%u", call->caller.uid),
+        .answer_type = &task_result__descriptor,
+        .on_answer = on_checked,
+        .context = submit,
+    };
+    int r = helper_start(&options, &submit->check, error);
+    if (r < 0)
+        return r;
+
+    const SubmitRequest *request = request_of(submit);
+    CheckTask check = CHECK_TASK__INIT;
+    check.spec = request->spec;
+    check.env = request->submitter->env;
+    check.n_env = request->submitter->n_env;
+    Task task = TASK__INIT;
+    task.body_case = TASK__BODY_CHECK;
+    task.check = &check;
+    helper_ask(submit->check, &task, call->daemon->config.path_timeout);
+    return 0;
+}
+
+static int validate(const SubmitRequest *request, struct error *error)
+{
+    if (!request->spec || !request->submitter)
+        return error_say(error, -EINVAL, "a submit needs a spec and a submitter");
+    if (!request->dry_run &&
+        (!*request->request_id || strlen(request->request_id) > REQUEST_ID_MAX))
+        return error_say(error, -EINVAL, "a submit needs a request id of 1 to %d bytes",
+                         REQUEST_ID_MAX);
+    int r = spec_validate(request->spec, error);
+    return r < 0 ? r : spec_validate_submitter(request->submitter, request->spec, error);
+}
+
+static void handle_submit(struct call *call, const struct job *unused)
+{
+    SubmitRequest *request = call->request->submit;
+    struct error error;
+    if (validate(request, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__BAD_SPEC, &error);
+        return;
+    }
+    if (!request->dry_run && answer_repeat(call))
+        return;
+
+    spec_fill_defaults(request->spec, ledger_has_gpus(&call->daemon->ledger), &call->arena);
+    if (admission_check(call->daemon, call->caller.uid, request->spec, &error) < 0 ||
+        start_check(call, &error) < 0)
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+}
+
+const struct rpc rpc_submit = {.access = ACCESS_ANYONE, .handle = handle_submit};

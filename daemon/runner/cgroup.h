@@ -1,0 +1,15 @@
+/* The cgroups that hold jobs: <base>/job-<id>.<attempt>/{shim,ranks}. These calls may block. */
+#pragma once
+
+#include "common/error.h"
+
+/*
+ * Makes this daemon's base below `parent`: a path, or "auto" for the cgroup that it was started in.
+ * The name comes from the state directory, so a restarted daemon finds it again.
+ */
+int cgroup_make_base(const char *parent, const char *state_dir, char **base, struct error *error);
+
+int cgroup_make_attempt(const char *path, struct error *error);
+
+/* Kills what is in an attempt's cgroup and removes it. -EBUSY while something is still there. */
+int cgroup_remove_attempt(const char *path);

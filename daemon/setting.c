@@ -1,0 +1,90 @@
+/* Parsers for the types of settings. */
+#include "daemon/setting.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "common/units.h"
+
+struct input {
+    const struct setting *setting;
+    struct arena *arena;
+    const char *text;
+};
+
+struct setting_type {
+    const char *placeholder;
+    const char *expected;
+    int (*parse)(const struct input *input, void *field);
+};
+
+static int parse_text(const struct input *input, void *field)
+{
+    *(const char **)field = arena_strdup(input->arena, input->text);
+    return *input->text ? 0 : -EINVAL;
+}
+
+static int parse_name(const struct input *input, void *field)
+{
+    for (const char *c = input->text; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr("-_.", *c))
+            return -EINVAL;
+    return strlen(input->text) <= HOST_NAME_MAX ? parse_text(input, field) : -EINVAL;
+}
+
+static int parse_path(const struct input *input, void *field)
+{
+    if (input->text[0] == '/' || !input->text[0])
+        return parse_text(input, field);
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    if (!here)
+        return -errno;
+    *(const char **)field = arena_printf(input->arena, "%s/%s", here, input->text);
+    return 0;
+}
+
+static int parse_count(const struct input *input, void *field)
+{
+    uint64_t most = input->setting->most;
+    return units_parse_count(input->text, most ? most : UINT32_MAX, field);
+}
+
+static int parse_duration(const struct input *input, void *field)
+{
+    int r = units_parse_duration(input->text, field);
+    return r == 0 && *(int64_t *)field < MILLISECOND ? -EINVAL : r;
+}
+
+const struct setting_type setting_text = {"TEXT", "some text", parse_text};
+const struct setting_type setting_name = {"NAME", "up to 64 letters, digits, dots and dashes",
+                                          parse_name};
+const struct setting_type setting_path = {"PATH", "a path", parse_path};
+const struct setting_type setting_count = {"N", "a whole number", parse_count};
+const struct setting_type setting_duration = {"TIME", "a duration such as 90s or 1h30m",
+                                              parse_duration};
+
+int setting_apply(const struct setting *setting, void *record, struct arena *arena,
+                  const char *text, struct error *error)
+{
+    int r = setting->type->parse(&(struct input){setting, arena, text},
+                                 (char *)record + setting->offset);
+    if (r == -ERANGE && setting->most)
+        return error_say(error, r, "%s can be %" PRIu64 " at most", setting->name, setting->most);
+    if (r == -ERANGE)
+        return error_say(error, r, "%s is too large: %s", setting->name, text);
+    if (r < 0)
+        return error_say(error, r, "%s must be %s, not \"%s\"", setting->name,
+                         setting->type->expected, text);
+    return 0;
+}
+
+void setting_print_help(const struct setting *setting, FILE *out)
+{
+    fputs("  --", out);
+    for (const char *c = setting->name; *c; c++)
+        fputc(*c == '_' ? '-' : *c, out);
+    fprintf(out, " %s\n        %s", setting->type->placeholder, setting->help);
+    if (setting->fallback)
+        fprintf(out, " (default: %s)", setting->fallback);
+    fputc('\n', out);
+}

@@ -1,0 +1,26 @@
+/* The types that a daemon setting can have. */
+#pragma once
+
+#include "common/arena.h"
+#include "common/error.h"
+
+struct setting {
+    const char *name;
+    size_t offset; /* of its field, whose C type is noted below */
+    const struct setting_type *type;
+    const char *fallback; /* the default, as one would write it */
+    const char *help;
+    uint64_t most; /* for a count; 0 if there is no bound */
+};
+
+extern const struct setting_type setting_text;     /* const char * */
+extern const struct setting_type setting_name;     /* const char *, like a host name */
+extern const struct setting_type setting_path;     /* const char *, made absolute */
+extern const struct setting_type setting_count;    /* uint64_t */
+extern const struct setting_type setting_duration; /* int64_t, above 0 */
+
+/* Parses `text` into the setting's field of `record`. */
+int setting_apply(const struct setting *setting, void *record, struct arena *arena,
+                  const char *text, struct error *error);
+
+void setting_print_help(const struct setting *setting, FILE *out);

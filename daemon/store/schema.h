@@ -1,0 +1,13 @@
+/* The database's tables, and the way from any earlier version of them to this one. */
+#pragma once
+
+#include "daemon/store/sql.h"
+
+/* Scripts that each take the database one version further, ending with NULL. */
+extern const char *const schema_migrations[];
+
+/*
+ * Runs the migrations that the database lacks, all or none. A database that is damaged, not
+ * dtrain's, or from a later release is refused and left as it is.
+ */
+int schema_migrate(struct sql *sql, const char *const *migrations, struct error *error);

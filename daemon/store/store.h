@@ -1,0 +1,59 @@
+/* Jobs and their history in SQLite. Reads see what is committed; writes go through the writer. */
+#pragma once
+
+#include "daemon/job/job.h"
+#include "daemon/store/writer.h"
+
+struct store {
+    struct sql reader;
+    struct writer *writer;
+};
+
+int store_open(struct store *store, const char *path, struct error *error);
+
+/* Writing. Follow with writer_then to learn the result. */
+
+/* These two get one try, since a submit that cannot be recorded is refused. */
+void store_add_submission(struct store *store, const struct job *first, const char *request_id,
+                          const Submitter *submitter);
+void store_add_job(struct store *store, const struct job *job);
+
+void store_save_job(struct store *store, const struct job *job);
+void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
+void store_remove_job(struct store *store, const struct job *job);
+
+/* Reading. A visitor may take the job, leaving it zeroed; it returns 0 to go on, or 1. */
+
+typedef int store_job_fn(void *context, struct job *job);
+
+struct store_filter {
+    const char *user; /* NULL for all */
+    uint32_t states;  /* bit 1 << JobState */
+    uint64_t before_id;
+    uint32_t most_recent; /* if not 0, only this many: those that ended last */
+};
+
+/* The jobs that are not done, oldest first. */
+int store_each_open_job(struct store *store, store_job_fn *visit, void *context,
+                        struct error *error);
+
+/* The jobs that are done, newest first. */
+int store_each_done_job(struct store *store, const struct store_filter *filter, store_job_fn *visit,
+                        void *context, struct error *error);
+
+/* -ENOENT if there is no such job. */
+int store_load_job(struct store *store, uint64_t id, struct job *job, struct error *error);
+
+/* Adds a job's attempts and events. */
+int store_load_history(struct store *store, uint64_t id, JobDetails *details, struct arena *arena,
+                       struct error *error);
+
+int store_load_submitter(struct store *store, uint64_t submission, Submitter **submitter,
+                         struct arena *arena, struct error *error);
+
+/* Gives the id of the submission with that request id, or 0. */
+int store_find_submission(struct store *store, uid_t uid, const char *request_id, uint64_t *id,
+                          struct error *error);
+
+/* The highest id ever used, also by a job that has been removed. */
+int store_last_id(struct store *store, uint64_t *id, struct error *error);

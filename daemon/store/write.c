@@ -1,0 +1,85 @@
+/* The statements that change the database. */
+#include "daemon/store/store.h"
+
+#define WRITE(store, text, ...) \
+    writer_write((store)->writer, WRITER_UNTIL_DURABLE, text, SQL_VALUES(__VA_ARGS__))
+#define TRY_WRITE(store, text, ...) \
+    writer_write((store)->writer, WRITER_ONE_TRY, text, SQL_VALUES(__VA_ARGS__))
+
+#define ADD_EVENT "INSERT INTO events (job, at, text) VALUES (?, ?, ?)"
+
+void store_add_submission(struct store *store, const struct job *first, const char *request_id,
+                          const Submitter *submitter)
+{
+    TRY_WRITE(store, "INSERT INTO submissions (id, uid, request_id, submitter) VALUES (?, ?, ?, ?)",
+              SQL_INT(first->id), SQL_INT(first->uid), SQL_TEXT(request_id),
+              SQL_MESSAGE(submitter));
+}
+
+void store_add_job(struct store *store, const struct job *job)
+{
+    TRY_WRITE(store,
+              "INSERT INTO jobs (id, submission, uid, user, spec, resolved, state, warnings,"
+              " submitted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              SQL_INT(job->id), SQL_INT(job->submission), SQL_INT(job->uid), SQL_TEXT(job->user),
+              SQL_MESSAGE(job->spec), SQL_MESSAGE(job->resolved), SQL_INT(job->state),
+              SQL_TEXT(job->warnings.data), SQL_INT(job->submitted_at));
+    TRY_WRITE(store, ADD_EVENT, SQL_INT(job->id), SQL_INT(job->submitted_at),
+              SQL_TEXT("submitted"));
+}
+
+static void save_report(struct store *store, uint64_t job, uint32_t attempt, const Report *report)
+{
+    WRITE(store,
+          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?"
+          " WHERE job = ? AND number = ?",
+          SQL_INT(report->started_at), SQL_INT(report->ended_at), SQL_INT(report->master_port),
+          SQL_INT(job), SQL_INT(attempt));
+    for (size_t i = 0; i < report->n_ranks; i++) {
+        const Rank *rank = report->ranks[i];
+        WRITE(store,
+              "REPLACE INTO ranks (job, attempt, rank, pid, ended_at, exit_code, signal, stopped,"
+              " launch_error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              SQL_INT(job), SQL_INT(attempt), SQL_INT(rank->rank), SQL_INT(rank->pid),
+              SQL_INT(rank->ended_at), SQL_INT(rank->exit_code), SQL_INT(rank->signal),
+              SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error));
+    }
+}
+
+void store_save_job(struct store *store, const struct job *job)
+{
+    WRITE(store,
+          "UPDATE jobs SET resolved = ?, state = ?, stop_cause = ?, reason = ?, exit_code = ?,"
+          " warnings = ?, started_at = ?, ended_at = ?, attempts = ?, done = ? WHERE id = ?",
+          SQL_MESSAGE(job->resolved), SQL_INT(job->state), SQL_INT(job->stop_cause),
+          SQL_TEXT(job->reason), SQL_INT(job->exit_code), SQL_TEXT(job->warnings.data),
+          SQL_INT(job->started_at), SQL_INT(job->ended_at), SQL_INT(job->attempts),
+          SQL_INT(job_is_done(job)), SQL_INT(job->id));
+
+    const struct attempt *attempt = &job->attempt;
+    if (attempt->allocation)
+        WRITE(store,
+              "INSERT INTO attempts (job, number, allocation, live) VALUES (?, ?, ?, ?)"
+              " ON CONFLICT (job, number) DO UPDATE SET live = excluded.live",
+              SQL_INT(job->id), SQL_INT(job->attempts - 1), SQL_MESSAGE(attempt->allocation),
+              SQL_INT(attempt->live));
+    if (attempt->report)
+        save_report(store, job->id, job->attempts - 1, attempt->report);
+}
+
+void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text)
+{
+    WRITE(store, ADD_EVENT, SQL_INT(job), SQL_INT(at), SQL_TEXT(text));
+}
+
+void store_remove_job(struct store *store, const struct job *job)
+{
+    WRITE(store, "DELETE FROM events WHERE job = ?", SQL_INT(job->id));
+    WRITE(store, "DELETE FROM ranks WHERE job = ?", SQL_INT(job->id));
+    WRITE(store, "DELETE FROM attempts WHERE job = ?", SQL_INT(job->id));
+    WRITE(store, "DELETE FROM jobs WHERE id = ?", SQL_INT(job->id));
+    WRITE(store,
+          "DELETE FROM submissions WHERE id = ?1"
+          " AND NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
+          SQL_INT(job->submission));
+}

@@ -1,0 +1,170 @@
+/* Batches writes, and commits them on a thread of its own. */
+#include "daemon/store/writer.h"
+
+#include <sys/queue.h>
+
+#include "daemon/journal.h"
+#include "daemon/loop.h"
+
+#define RETRY_DELAY (500 * MILLISECOND)
+
+/* A statement or a callback. */
+struct step {
+    STAILQ_ENTRY(step) link;
+    enum writer_persistence persistence;
+    struct arena arena;
+    const char *text;
+    const struct sql_value *values;
+    writer_done_fn *done;
+    void *context;
+};
+
+STAILQ_HEAD(batch, step);
+
+struct writer {
+    struct batch pending;
+    bool busy; /* while it is, the last group of fields is the thread's */
+    bool failing;
+    uv_idle_t soon;
+    uv_timer_t retry;
+    uv_async_t committed;
+    uv_sem_t go;
+
+    uv_thread_t thread;
+    struct sql sql;
+    struct batch flying;
+    int result;
+    struct error error;
+};
+
+static int commit(struct sql *sql, const struct batch *batch, struct error *error)
+{
+    int r = sql_run(sql, "BEGIN", NULL, NULL, NULL, error);
+    for (struct step *step = STAILQ_FIRST(batch); step && r == 0; step = STAILQ_NEXT(step, link))
+        if (step->text)
+            r = sql_run(sql, step->text, step->values, NULL, NULL, error);
+    if (r == 0)
+        r = sql_run(sql, "COMMIT", NULL, NULL, NULL, error);
+    if (r < 0)
+        sql_script(sql, "ROLLBACK", &(struct error){0});
+    return r;
+}
+
+static void run_thread(void *context)
+{
+    struct writer *writer = context;
+    for (;;) {
+        uv_sem_wait(&writer->go);
+        writer->result = commit(&writer->sql, &writer->flying, &writer->error);
+        uv_async_send(&writer->committed);
+    }
+}
+
+static void hand_over(struct writer *writer)
+{
+    if (writer->busy || STAILQ_EMPTY(&writer->pending))
+        return;
+    STAILQ_CONCAT(&writer->flying, &writer->pending);
+    writer->busy = true;
+    uv_sem_post(&writer->go);
+}
+
+static void on_soon(uv_idle_t *idle)
+{
+    uv_idle_stop(idle);
+    hand_over(idle->data);
+}
+
+static void on_retry(uv_timer_t *timer)
+{
+    hand_over(timer->data);
+}
+
+static struct step *pop(struct batch *batch)
+{
+    struct step *step = STAILQ_FIRST(batch);
+    if (step)
+        STAILQ_REMOVE_HEAD(batch, link);
+    return step;
+}
+
+static void step_free(struct step *step)
+{
+    arena_clear(&step->arena);
+    free(step);
+}
+
+static void note_health(struct writer *writer)
+{
+    bool failing = writer->result < 0;
+    if (failing && !writer->failing)
+        journal(LOG_ERR, "cannot write to the database: %s; jobs run on", writer->error.message);
+    if (!failing && writer->failing)
+        journal(LOG_NOTICE, "the database can be written again");
+    writer->failing = failing;
+}
+
+static void on_committed(uv_async_t *async)
+{
+    struct writer *writer = async->data;
+    note_health(writer);
+
+    struct batch kept = STAILQ_HEAD_INITIALIZER(kept);
+    for (struct step *step; (step = pop(&writer->flying));) {
+        if (writer->failing && step->persistence == WRITER_UNTIL_DURABLE) {
+            STAILQ_INSERT_TAIL(&kept, step, link);
+            continue;
+        }
+        if (step->done)
+            step->done(step->context, writer->failing ? &writer->error : NULL);
+        step_free(step);
+    }
+
+    if (!STAILQ_EMPTY(&writer->pending))
+        uv_idle_start(&writer->soon, on_soon);
+    if (!STAILQ_EMPTY(&kept))
+        loop_timer_start(&writer->retry, on_retry, RETRY_DELAY);
+    STAILQ_CONCAT(&kept, &writer->pending);
+    STAILQ_CONCAT(&writer->pending, &kept);
+    writer->busy = false;
+}
+
+struct writer *writer_start(struct sql *sql)
+{
+    struct writer *writer = xcalloc(1, sizeof *writer);
+    writer->sql = *sql;
+    *sql = (struct sql){0};
+    STAILQ_INIT(&writer->pending);
+    STAILQ_INIT(&writer->flying);
+
+    uv_idle_init(uv_default_loop(), &writer->soon);
+    uv_async_init(uv_default_loop(), &writer->committed, on_committed);
+    writer->soon.data = writer->committed.data = writer;
+    loop_timer_init(&writer->retry, writer);
+    if (uv_sem_init(&writer->go, 0) < 0 ||
+        uv_thread_create(&writer->thread, run_thread, writer) < 0)
+        abort();
+    return writer;
+}
+
+static void add(struct writer *writer, struct step model)
+{
+    struct step *step = xcalloc(1, sizeof *step);
+    *step = model;
+    STAILQ_INSERT_TAIL(&writer->pending, step, link);
+    uv_idle_start(&writer->soon, on_soon);
+}
+
+void writer_write(struct writer *writer, enum writer_persistence persistence, const char *text,
+                  const struct sql_value *values)
+{
+    struct step step = {.persistence = persistence, .text = text};
+    step.values = sql_copy_values(&step.arena, values);
+    add(writer, step);
+}
+
+void writer_then(struct writer *writer, enum writer_persistence persistence, writer_done_fn *done,
+                 void *context)
+{
+    add(writer, (struct step){.persistence = persistence, .done = done, .context = context});
+}
