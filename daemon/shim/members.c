@@ -69,11 +69,27 @@ static bool signal_catchers(const struct process_list *job, const struct process
     return catchers.count > 0;
 }
 
+/* Much quicker than a scan of /proc, which a process that keeps forking and exiting outruns. */
+static void kill_children(const struct members *members)
+{
+    AUTO_BUFFER struct buffer pids = {0};
+    file_read_at(AT_FDCWD, "/proc/thread-self/children", 16 * MIB, &pids);
+    char *rest = pids.data;
+    for (pid_t pid; rest && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
+        if (pid == members->helper)
+            continue;
+        kill(pid, SIGKILL);
+        kill(-pid, SIGKILL);
+    }
+}
+
 void members_signal(const struct members *members, int signal)
 {
     /* The walk follows even so: Linux before 5.14 lacks this file, and root can leave a cgroup. */
     if (signal == SIGKILL && members->cgroup_fd >= 0)
         file_put_at(members->cgroup_fd, "cgroup.kill", "1");
+    else if (signal == SIGKILL)
+        kill_children(members);
 
     AUTO_PROCESS_LIST struct process_list job = {0};
     list_members(members, &job);
