@@ -1,0 +1,126 @@
+/* The job state machine, and the outcomes that it draws from reports. */
+#include "daemon/job/job.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define AUTO_JOB AUTO(job_clear)
+#define RANK(...) (&(Rank){PROTOBUF_C_MESSAGE_INIT(&rank__descriptor), __VA_ARGS__})
+#define REPORT(...) \
+    (&(Report){PROTOBUF_C_MESSAGE_INIT(&report__descriptor), .ended_at = 9, __VA_ARGS__})
+#define RANKS(...) .ranks = (Rank *[]){__VA_ARGS__}, .n_ranks = COUNT_OF(((Rank *[]){__VA_ARGS__}))
+
+static struct job queued_job(void)
+{
+    struct job job = {.id = 1, .exit_code = JOB_NO_EXIT_CODE};
+    job.spec = wire_new(&job.arena, &spec__descriptor);
+    job.resolved = wire_new(&job.arena, &resolved__descriptor);
+    return job;
+}
+
+static struct job_actions step(struct job *job, enum job_event_type type, const Report *report)
+{
+    Allocation allocation = ALLOCATION__INIT;
+    return job_step(
+        job,
+        &(struct job_event){
+            .type = type, .now = 5, .allocation = &allocation, .report = report, .text = "ada"});
+}
+
+static struct job running_job(void)
+{
+    struct job job = queued_job();
+    assert_true(step(&job, JOB_ALLOCATED, NULL).launch);
+    return job;
+}
+
+static void a_job_is_launched_once(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    assert_false(step(&job, JOB_ALLOCATED, NULL).launch);
+    assert_int_equal(job.attempts, 1);
+}
+
+static void a_cancelled_queued_job_is_done_at_once(void **state)
+{
+    AUTO_JOB struct job job = queued_job();
+    assert_false(step(&job, JOB_CANCELLED, NULL).stop);
+    assert_true(job_is_done(&job));
+    assert_false(step(&job, JOB_ALLOCATED, NULL).launch);
+}
+
+static void exiting_zero_when_stopped_is_no_success(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    assert_true(step(&job, JOB_CANCELLED, NULL).stop);
+    step(&job, JOB_FINISHED,
+         REPORT(.stop_cause = STOP_CAUSE__CANCEL, RANKS(RANK(.ended_at = 8, .stopped = true))));
+    assert_int_equal(job.state, JOB_STATE__CANCELLED);
+    assert_string_equal(job.reason, "cancelled by ada");
+}
+
+static void a_cancel_that_comes_too_late_changes_nothing(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    step(&job, JOB_CANCELLED, NULL);
+    step(&job, JOB_FINISHED, REPORT(RANKS(RANK(.ended_at = 8))));
+    assert_int_equal(job.state, JOB_STATE__SUCCEEDED);
+    assert_null(job.reason);
+}
+
+static void the_exit_code_is_not_that_of_a_rank_that_was_stopped(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    step(&job, JOB_FINISHED,
+         REPORT(.stop_cause = STOP_CAUSE__RANK_FAILED,
+                RANKS(RANK(.ended_at = 7, .signal = 15, .stopped = true),
+                      RANK(.rank = 1, .ended_at = 8, .signal = 11))));
+    assert_int_equal(job.state, JOB_STATE__FAILED);
+    assert_int_equal(job.exit_code, 128 + 11);
+    assert_non_null(strstr(job.reason, "rank 1"));
+}
+
+static void a_record_without_exits_is_lost_and_no_success(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    step(&job, JOB_FINISHED, REPORT(RANKS(RANK(.pid = 4))));
+    assert_int_equal(job.state, JOB_STATE__LOST);
+}
+
+static void unkillable_processes_end_the_job_but_keep_its_gpus(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    const Report *report = REPORT(.stop_cause = STOP_CAUSE__TIME_LIMIT, .unkillable = true);
+    assert_false(step(&job, JOB_REPORTED, report).release);
+    assert_int_equal(job.state, JOB_STATE__TIMEOUT);
+    assert_false(job_is_done(&job));
+
+    assert_true(step(&job, JOB_VANISHED, NULL).release);
+    assert_int_equal(job.state, JOB_STATE__TIMEOUT);
+    assert_true(job_is_done(&job));
+}
+
+static void warnings_are_printable_and_given_once(void **state)
+{
+    AUTO_JOB struct job job = queued_job();
+    assert_true(job_warn(&job, "a\nb"));
+    assert_false(job_warn(&job, "a\nb"));
+    assert_string_equal(job.warnings.data, "a\\x0ab\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_job_is_launched_once),
+        cmocka_unit_test(a_cancelled_queued_job_is_done_at_once),
+        cmocka_unit_test(exiting_zero_when_stopped_is_no_success),
+        cmocka_unit_test(a_cancel_that_comes_too_late_changes_nothing),
+        cmocka_unit_test(the_exit_code_is_not_that_of_a_rank_that_was_stopped),
+        cmocka_unit_test(a_record_without_exits_is_lost_and_no_success),
+        cmocka_unit_test(unkillable_processes_end_the_job_but_keep_its_gpus),
+        cmocka_unit_test(warnings_are_printable_and_given_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
