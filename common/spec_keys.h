@@ -20,6 +20,7 @@ enum spec_type {
     SPEC_TYPE_SIGNAL,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered as the rows read best */
 struct spec_key {
     const char *name;
     enum spec_type type;

@@ -62,7 +62,7 @@ int encoding_to_utf8(const char *data, size_t size, struct buffer *out, struct e
         int r = convert(encodings[i].name, data, size, &converted, error);
         if (r < 0)
             return r;
-        data = converted.data;
+        data = buffer_text(&converted);
         size = converted.size;
         break;
     }

@@ -12,6 +12,7 @@
 #include "common/text.h"
 
 #define DIGITS "0123456789"
+#define MARKDOWN_FENCE "```"
 
 /* What word processors and web pages leave between tokens, and DOS at the end of a file. */
 static const char *const blanks[] = {" ", "\t", "\f", "\x1a", "\u00a0", "\u200b", "\ufeff"};
@@ -58,7 +59,7 @@ static const char *after_filler(const char *text)
 {
     if (*text == '\n')
         return text + 1;
-    if (*text == '#' || text_after(text, "//"))
+    if (*text == '#' || text_after(text, "//") || text_after(text, MARKDOWN_FENCE))
         return strchrnul(text, '\n');
     if (!text_after(text, "/*"))
         return after_any(text, blanks, COUNT_OF(blanks));
@@ -214,13 +215,13 @@ static int rewrite(struct rewriter *rewriter)
     return 0;
 }
 
-static int explain(const json_error_t *fault, const struct buffer *strict, struct error *error)
+static int explain(const json_error_t *fault, const char *strict, struct error *error)
 {
-    const char *end = strict->data + fault->position - 1;
+    const char *end = strict + fault->position - 1;
     const char *start;
     switch (json_error_code(fault)) {
     case json_error_duplicate_key:
-        start = memrchr(strict->data, '"', (size_t)(end - strict->data));
+        start = memrchr(strict, '"', (size_t)(end - strict));
         return error_say(error, -EINVAL, "the key %.*s is repeated; remove one",
                          (int)MIN(end + 1 - start, 80), start);
     case json_error_premature_end_of_input:
@@ -257,7 +258,7 @@ int lenient_parse(struct arena *arena, const char *data, size_t size, struct len
     if (document->root)
         return 0;
     document->error_line = MIN((unsigned)fault.line, rewriter.token_line);
-    return explain(&fault, &strict, error);
+    return explain(&fault, buffer_text(&strict), error);
 }
 
 void lenient_clear(struct lenient *document)

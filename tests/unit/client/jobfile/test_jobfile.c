@@ -12,12 +12,12 @@
 
 #define FLAGS(...) ((const char *[]){__VA_ARGS__, NULL})
 
-/* The job as compact JSON with ' for ", or the error. `text` has ' for " too, and ` for '. */
+/* The job as compact JSON with ' for ", or the error. `text` has ' for " too, and ^ for '. */
 static const char *outcome(struct arena *arena, const char *text, const char *const *flags)
 {
     char *data = arena_strdup(arena, text);
     for (char *c = data; *c; c++)
-        *c = (char)(*c == '\'' ? '"' : *c == '`' ? '\'' : *c);
+        *c = (char)(*c == '\'' ? '"' : *c == '^' ? '\'' : *c);
 
     assert_int_equal(chdir("/"), 0);
     setenv("HOME", "/home/me", 1);
@@ -57,6 +57,7 @@ static void test_untidy_files_give_what_the_clean_one_gives(void **state)
         "# one\n{'command': ['a', '//#',], /* two\n */ 'gpus': '2', 'time_limit': '1h30m', // 3\n}",
         "{'Command':\u00a0['a', '//#'], 'GPUS': 2.0, 'Time-Limit': '01:30:00', 'seed': None}",
         "{'timeLimit': 5.4e3, 'gpus': ' 2 ', 'command': ['a', '//#'], 'workdir': './/.'}",
+        "```json\n{'command': ['a', '//#'], 'gpus': 2, 'time_limit': 5400}\n```\n",
     };
     for (size_t i = 0; i < COUNT_OF(files); i++)
         assert_gives(
@@ -103,7 +104,7 @@ static void test_errors_give_line_cause_and_mend(void **state)
         {"{'env': {'A': []}}", "the variable 'A'"},
         {"{'launch': 'auto'}", "takes 'ranks' or 'self', not 'auto'"},
         {"{'gpus': 1\n'name': 'a'}", "j.json:1: a comma"},
-        {"{\n`gpus`: 1}", "j.json:2: JSON strings take plain double quotes"},
+        {"{\n^gpus^: 1}", "j.json:2: JSON strings take plain double quotes"},
         {"{'time_limit': 90s}", "90s needs double quotes"},
         {"{'name': 'a\n'}", "j.json:1: a string is not closed"},
         {"{'name': 'C:\\x'}", "write a backslash as \\\\"},
