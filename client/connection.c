@@ -210,7 +210,6 @@ static int exchange_patiently(struct connection *connection, const Request *requ
 int connection_ask(struct connection *connection, const Request *request, struct arena *arena,
                    Reply **reply, struct error *error)
 {
-    *reply = NULL;
     int r = exchange_patiently(connection, request, arena, reply, error);
     if (r < 0)
         return r;

@@ -34,20 +34,23 @@ static int finish_job(struct call *call, struct jobfile *job, SubmitRequest *req
     return jobfile_finish(job, &request->spec, &request->submitter, &call->error) < 0 ? -EINVAL : 0;
 }
 
-static int send_job(struct call *call, const struct jobfile *job, SubmitRequest *request,
-                    Reply **reply)
+static int name_request(struct call *call, SubmitRequest *request)
 {
     uint64_t random[2];
     if (getentropy(random, sizeof random) < 0)
-        return error_say(&call->error, -EIO, "cannot make a request id: %s", strerror(errno));
+        return error_set(&call->error, -errno, "cannot make a request id");
     request->request_id =
         arena_printf(&call->arena, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return 0;
+}
 
+static int send_job(struct call *call, const struct jobfile *job, SubmitRequest *request,
+                    Reply **reply)
+{
     int r = command_ask(call, REQUEST_OF(SUBMIT, submit, request), reply);
-    const Refusal *refusal = *reply ? (*reply)->refusal : NULL;
-    if (refusal)
+    if (r == -EINVAL || r == -EPERM)
         return error_say(&call->error, r, "%s",
-                         jobfile_locate(job, refusal->key, refusal->message));
+                         jobfile_locate(job, (*reply)->refusal->key, (*reply)->refusal->message));
     if (r == -ECONNRESET && !request->dry_run)
         return error_say(&call->error, r,
                          "%s, so it is unknown whether the job was queued; "
@@ -64,7 +67,7 @@ static void say_warnings(const JobInfo *job, size_t from)
 
 static int rehearse(struct call *call, const struct jobfile *job, SubmitRequest *request)
 {
-    Reply *reply = NULL;
+    Reply *reply;
     request->dry_run = true;
     int r = send_job(call, job, request, &reply);
     if (r == -ECONNREFUSED) {
@@ -115,12 +118,14 @@ int submission_run(struct call *call, struct jobfile *job)
 {
     SubmitRequest request = SUBMIT_REQUEST__INIT;
     int r = finish_job(call, job, &request);
+    if (r == 0)
+        r = name_request(call, &request);
     if (r < 0)
         return r;
     if (options.dry_run)
         return rehearse(call, job, &request);
 
-    Reply *reply = NULL;
+    Reply *reply;
     r = send_job(call, job, &request, &reply);
     if (r < 0)
         return r;

@@ -1,0 +1,237 @@
+"""dtrain-submit's command line, its output, and its way to the daemon."""
+
+import json
+import signal
+import socket
+import struct
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from harness.terminal import on_terminal
+from harness.waiting import PATIENCE
+
+COMMANDS = ["submit", "run", "ls", "show", "logs", "wait", "cancel", "signal", "rm", "gpus"]
+
+
+@pytest.fixture
+def absent(make_daemon):
+    """A client whose daemon was never started."""
+    return make_daemon(start=False)
+
+
+def listen(path):
+    server = socket.socket(socket.AF_UNIX)
+    server.settimeout(PATIENCE)
+    server.bind(str(path))
+    server.listen()
+    return server
+
+
+def read_frame(peer):
+    header = peer.recv(8, socket.MSG_WAITALL)
+    return header + peer.recv(struct.unpack(">I", header[4:])[0], socket.MSG_WAITALL)
+
+
+def test_every_command_is_listed_and_has_help(absent):
+    overview = absent.output("--help")
+    for command in COMMANDS:
+        assert f"\n  {command} " in overview
+        assert absent.output(command, "--help").startswith(f"Usage: dtrain-submit {command} ")
+    assert "--time-limit" in absent.output("help", "run")
+    assert absent.output("--version").startswith("dtrain-submit 0.")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("", "--help"),
+        ("cancle 1", 'did you mean "cancel"?'),
+        ("kill 1", 'did you mean "cancel"?'),
+        ("run --gpu 2 -- true", "did you mean --gpus?"),
+        ("run --gpus 2", "COMMAND"),
+        ("cancel 1 x", '"x" is no job id'),
+        ("signal 1 NOPE", '"NOPE" is no signal'),
+        ("ls --state done", "succeeded"),
+        ("logs 1 --grep (", "--grep"),
+        ("missing.json", "missing.json"),
+    ],
+)
+def test_a_bad_command_line_is_explained_without_a_daemon(absent, words, message):
+    result = absent.run(*words.split())
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+@pytest.mark.parametrize("words", ["ls", "wait 1", "logs -f 1", "run true"])
+def test_a_missing_daemon_is_an_error_that_names_the_socket(absent, words):
+    result = absent.run(*words.split())
+    assert result.returncode == 1
+    assert str(absent.socket) in result.stderr
+    assert "start dtraind" in result.stderr
+
+
+def test_a_socket_path_that_is_too_long_is_explained(absent):
+    result = absent.run("ls", "--socket", absent.work / ("x" * 120))
+    assert result.returncode == 1
+    assert "107 bytes" in result.stderr
+
+
+def test_the_socket_comes_from_the_flag_or_the_runtime_folder(daemon, folder):
+    elsewhere = {"DTRAIN_SOCKET": str(folder / "none")}
+    assert daemon.output("--socket", daemon.socket, "--json", "ls", env=elsewhere) == "[]\n"
+    (folder / "dtrain").mkdir()
+    (folder / "dtrain/dtrain.sock").symlink_to(daemon.socket)
+    assert daemon.ls(env={"DTRAIN_SOCKET": "", "XDG_RUNTIME_DIR": str(folder)}) == []
+
+
+def test_nothing_is_sent_to_another_users_server(make_daemon, owner, stranger):
+    theirs = make_daemon(user=stranger, cgroup="none")
+    theirs.socket.chmod(0o666)
+    result = theirs.run("run", "true", user=owner)
+    assert result.returncode == 1
+    assert "neither root nor you" in result.stderr
+
+
+def test_a_submit_whose_answer_is_lost_queues_one_job(daemon, folder):
+    path = folder / "relay.sock"
+    with listen(path) as relay, daemon.spawn("run", "--socket", path, "true") as client:
+        for delivers in (False, True):
+            with relay.accept()[0] as peer, socket.socket(socket.AF_UNIX) as upstream:
+                upstream.connect(str(daemon.socket))
+                upstream.sendall(read_frame(peer))
+                reply = read_frame(upstream)
+                if delivers:
+                    peer.sendall(reply)
+        assert client.communicate(timeout=PATIENCE)[0] == "1\n"
+    assert [job.id for job in daemon.ls()] == [1]
+
+
+def test_a_server_that_is_not_dtraind_is_named(absent):
+    with listen(absent.socket) as server, absent.spawn("ls") as client, server.accept()[0] as peer:
+        peer.sendall(b"HTTP/1.1 400 Bad Request\r\n")
+        assert "is not dtraind" in client.communicate(timeout=PATIENCE)[1]
+    assert client.returncode == 1
+
+
+def test_submit_prints_the_id_alone_and_says_what_it_chose(daemon, gate):
+    first = daemon.try_submit(command=gate.then(), gpus=4)
+    assert (first.stdout, first.stderr) == ("1\n", "job 1: 4 ranks on GPUs 0-3 (virtual)\n")
+    second = daemon.run("run", "--gpus", 2, "--", "true")
+    assert second.stdout == "2\n"
+    assert second.stderr.startswith("job 2: queued, waiting for")
+
+
+@pytest.mark.parametrize(("command", "status"), [("exit 0", 0), ("exit 7", 7), ("kill -9 $$", 137)])
+def test_waiting_and_following_exit_as_the_job_did(daemon, command, status):
+    followed = daemon.run("run", "--follow", "--", f"echo hello; {command}")
+    assert followed.returncode == status
+    assert followed.stdout.startswith("1\nhello\n")
+    assert ("failed" if status else "succeeded") in followed.stderr.splitlines()[-1]
+    waited = daemon.run("run", "--wait", "--json", "--", command)
+    assert waited.returncode == json.loads(waited.stdout)["exit_code"] == status
+    assert daemon.run("wait", 1, 2).returncode == status
+    assert daemon.run("logs", "-f", 1).returncode == 0
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGHUP])
+@pytest.mark.parametrize("flag", ["--follow", "--wait"])
+def test_leaving_lets_the_job_run_on_and_says_so(daemon, gate, flag, number):
+    def heed_the_signal():
+        signal.signal(number, signal.SIG_DFL)
+
+    with daemon.spawn("run", flag, gate.then(), preexec_fn=heed_the_signal) as client:
+        assert client.stdout.readline() == "1\n"
+        client.send_signal(number)
+        said = client.communicate(timeout=PATIENCE)[1]
+    assert client.returncode == -number
+    assert "job 1 keeps running" in said
+    assert "dtrain-submit cancel 1" in said
+    gate.open()
+    assert daemon.wait(1).state == "succeeded"
+
+
+def test_a_waiter_outlasts_a_daemon_restart(daemon, gate):
+    with daemon.spawn("run", "--wait", gate.then("exit 3")) as client:
+        client.stdout.readline()
+        daemon.restart()
+        gate.open()
+        assert client.wait(PATIENCE) == 3
+
+
+def test_a_dry_run_prints_a_job_file_and_queues_nothing(daemon):
+    printed = daemon.output("run", "--dry-run", "--gpus=2", "--set", "time_limit=90", "true")
+    assert json.loads(printed)["ranks"] == 2
+    assert daemon.output("-", "--dry-run", stdin=printed) == printed
+    assert daemon.ls() == []
+
+
+def test_a_dry_run_without_a_daemon_says_what_it_could_not_check(absent):
+    result = absent.run("run", "--dry-run", "--gpus", 2, "true")
+    assert (result.returncode, json.loads(result.stdout)["gpus"]) == (0, 2)
+    assert "only the job file was checked" in result.stderr
+
+
+def test_a_refusal_names_the_line_of_its_key(daemon):
+    (daemon.work / "job.json").write_text('{\n"command": ["true"],\n"gpus": 16\n}')
+    result = daemon.run("job.json")
+    assert result.returncode != 0
+    assert result.stderr.startswith("job.json:3: ")
+
+
+def test_ls_filters_and_puts_the_oldest_first(daemon):
+    for status in (0, 1, 0):
+        daemon.wait(daemon.submit(command=f"exit {status}"))
+    assert [job.id for job in daemon.ls()] == [1, 2, 3]
+    assert [job.id for job in daemon.ls("--limit", 2)] == [2, 3]
+    assert [job.id for job in daemon.ls("--all", "--state", "failed,lost")] == [2]
+    rows = daemon.output("ls").splitlines()
+    assert rows[2].endswith(daemon.show(2).reason)
+    assert "(virtual)" in rows[2]
+
+
+def test_show_gives_the_spec_ranks_and_timeline(daemon):
+    job = daemon.wait(daemon.submit(command=["true"], gpus=2, name="訓練"))
+    assert (job.name, job.reason, job.exit_code, job.verdict) == ("訓練", None, 0, None)
+    assert (job.owner_node, job.gpu_ids, job.attempts, job.warnings) == ("box1", [0, 1], 1, [])
+    assert [(rank.rank, rank.exit_code) for rank in job.attempt_list[0].ranks] == [(0, 0), (1, 0)]
+    ended = datetime.strptime(job.ended_at, "%Y-%m-%dT%H:%M:%S.%f%z")
+    assert abs(datetime.now(timezone.utc) - ended) < timedelta(hours=1)
+    text = daemon.output("show", job.id)
+    assert all(part in text for part in (job.program, "exit code 0", job.events[-1].text))
+
+
+def test_gpus_says_who_has_each(daemon, gate):
+    job = daemon.submit(command=gate.then(), gpu_ids=[1], name="holder")
+    gpus = daemon.gpus()
+    assert [gpu.state for gpu in gpus] == ["free", "allocated", "free", "free"]
+    assert (gpus[1].job, gpus[1].job_name, gpus[1].virtual) == (job, "holder", True)
+    row = daemon.output("gpus").splitlines()[2]
+    assert "virtual" in row
+    assert row.endswith(f"{job} holder")
+
+
+def test_one_bad_id_does_not_stop_the_others(daemon, gate):
+    job = daemon.submit(command=gate.then())
+    result = daemon.run("cancel", 99, job)
+    assert result.returncode == 1
+    assert "99" in result.stderr
+    assert daemon.run("wait", job).returncode != 0
+    assert json.loads(daemon.output("rm", job, "--json")) == [{"id": job}]
+    assert daemon.ls("--all") == []
+
+
+def test_colour_is_for_terminals_and_no_color_turns_it_off(daemon):
+    daemon.finish(command=["true"])
+    assert "\x1b" not in daemon.output("ls")
+    with on_terminal(daemon, "ls") as terminal:
+        assert b"\x1b[32msucceeded" in terminal.read_to_end()
+    with on_terminal(daemon, "ls", env={"NO_COLOR": "1"}) as terminal:
+        assert b"\x1b" not in terminal.read_to_end()
+
+
+def test_a_full_disk_is_an_error(absent):
+    with open("/dev/full", "wb") as full:
+        result = absent.run("--help", stdout=full)
+    assert result.returncode == 1
+    assert "No space left" in result.stderr
