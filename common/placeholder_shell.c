@@ -39,7 +39,7 @@ static const struct syntax {
     [DOUBLE] = {'"', "\\$`", "", "", "\\\\"},
     [BRACE] = {'}', "\\$`\"'", "\"", "\"", ""},
     [QUOTED_BRACE] = {'}', "\\$`\"", "\"", "\"", "\\\\"},
-    [ARITHMETIC] = {')', "\\$`\"", "", "", ""},
+    [ARITHMETIC] = {')', "\\$`\"", "\"", "\"", ""},
     [DOCUMENT] = {0, "\\$`", "", "", "\\\\"},
     [VERBATIM] = {0, "", "", ""},
 };
@@ -146,6 +146,15 @@ static const char *skip_name(const char *text)
     return text;
 }
 
+/* Whether what follows a "${" is a parameter and then an operator such as # or /. */
+static bool takes_pattern(const char *text)
+{
+    text = skip_name(text + (*text == '@' || *text == '*'));
+    if (*text == '[')
+        text += strcspn(text, "]");
+    return strchr("#%/^,", text[*text == ']']);
+}
+
 static void scan_dollar(struct scanner *scanner, enum context context)
 {
     const char *next = scanner->at + 1;
@@ -158,8 +167,7 @@ static void scan_dollar(struct scanner *scanner, enum context context)
     } else if (*next == '(') {
         scan_nested(scanner, 2, CODE);
     } else if (*next == '{') {
-        bool pattern = strchr("#%/^,", *skip_name(next + 1));
-        scan_nested(scanner, 2, bare || pattern ? BRACE : QUOTED_BRACE);
+        scan_nested(scanner, 2, bare || takes_pattern(next + 1) ? BRACE : QUOTED_BRACE);
     } else if (*next == '\'' && bare) {
         scan_nested(scanner, 2, ANSI);
     } else {

@@ -9,6 +9,8 @@
 #include "common/units.h"
 
 #define IDS_MAX 256
+#define TEXTS_MAX 20000 /* this and the next bound the time that the daemon spends on a spec */
+#define BRACES_MAX 5000
 #define ENVIRONMENT_MAX (2 * MIB)
 
 /* Placeholders that have a value only if a key gives one. */
@@ -49,9 +51,6 @@ int spec_validate_number(const struct spec_key *key, int64_t number, struct erro
 static int check_numbers(const struct spec_key *key, const Spec *spec, struct error *error)
 {
     size_t count = spec_key_count(key, spec);
-    if (count > IDS_MAX)
-        return error_in_key(error, key->name, "\"%s\" has %zu items; the limit is %d", key->name,
-                            count, IDS_MAX);
     for (size_t i = 0; i < count; i++) {
         int64_t number = spec_key_number(key, spec, i);
         if (spec_validate_number(key, number, error) < 0)
@@ -128,11 +127,27 @@ static int check_text(const struct spec_key *key, const char *text, const Spec *
     return check_placeholders(key, text, spec, error);
 }
 
+static size_t count_braces(const struct spec_key *key, const Spec *spec)
+{
+    size_t braces = 0;
+    for (size_t i = 0; i < spec_key_count(key, spec); i++)
+        for (const char *at = spec_key_text(key, spec, i); (at = strstr(at, "{{")); at += 2)
+            braces++;
+    return braces;
+}
+
 static int check_key(const struct spec_key *key, const Spec *spec, struct error *error)
 {
+    size_t count = spec_key_count(key, spec);
+    size_t most = spec_key_is_text(key) ? TEXTS_MAX : IDS_MAX;
+    if (count > most)
+        return error_in_key(error, key->name, "\"%s\" has over %zu items, which is the limit",
+                            key->name, most);
     if (!spec_key_is_text(key))
         return check_numbers(key, spec, error);
-    size_t count = spec_key_count(key, spec);
+    if (count_braces(key, spec) > BRACES_MAX)
+        return error_in_key(error, key->name, "\"%s\" has over %d placeholders, which is the limit",
+                            key->name, BRACES_MAX);
     for (size_t i = 0; i < count; i++)
         if (check_text(key, spec_key_text(key, spec, i), spec, error) < 0)
             return -EINVAL;

@@ -42,6 +42,8 @@ static const struct sample {
     {"cat <<<{{name}}; printf %s $((1 << 2))\n((1 << 2))\nprintf %s {{name}}", "@\n4@"},
     {"cat <(printf %s {{name}}); f() { printf %s {{name}}; }; f", "@@"},
     {"printf %s {{name}}>&1", "@"},
+    {"a=(x{{name}}); printf %s \"${a[0]%'{{name}}'}\"", "x"},
+    {"((printf %s. {{name}}) && printf %s {{name}})", "@.@"},
 };
 
 static const char *const pieces[] = {
@@ -100,6 +102,7 @@ static void test_any_value_stays_text_in_any_quoting(void **state)
 static void test_numbers_work_where_bash_wants_numbers(void **state)
 {
     assert_prints(&(struct sample){"echo {1..{{name}}} $(({{name}} * 2))", "1 2 3 6\n"}, "3");
+    assert_prints(&(struct sample){"echo $(({{name}}<4))", "1\n"}, "3");
     assert_prints(&(struct sample){"a=(x y); echo ${a[{{name}}]}", "y\n"}, "1");
 }
 

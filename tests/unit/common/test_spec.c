@@ -76,6 +76,15 @@ static void test_texts_are_well_formed(void **state)
     assert_refused(relative, "workdir", "absolute");
 }
 
+static void test_the_work_of_checking_is_bounded(void **state)
+{
+    static char *words[20001];
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        words[i] = "{{lr}}";
+    assert_refused(SPEC(.argv = words, .n_argv = 20001), "command", "20000 items");
+    assert_refused(SPEC(.argv = words, .n_argv = 5001), "command", "5000 placeholders");
+}
+
 static void test_keys_agree_with_each_other(void **state)
 {
     assert_refused(SPEC(.shell = "a", LIST(gpu_ids, uint32_t, 1, 2, 1)), "gpu_ids", "1 twice");
@@ -154,6 +163,7 @@ int main(void)
         cmocka_unit_test(test_there_is_exactly_one_command),
         cmocka_unit_test(test_numbers_are_within_bounds),
         cmocka_unit_test(test_texts_are_well_formed),
+        cmocka_unit_test(test_the_work_of_checking_is_bounded),
         cmocka_unit_test(test_keys_agree_with_each_other),
         cmocka_unit_test(test_placeholders_stand_where_they_have_a_value),
         cmocka_unit_test(test_the_submitter_is_checked),
