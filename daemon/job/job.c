@@ -44,8 +44,12 @@ static void on_allocated(struct job *job, const struct job_event *event,
         job->started_at = event->now;
 
     actions->launch = true;
-    NOTE(actions, "started%s%s", allocation->n_gpu_ids ? " on GPUs " : "",
-         units_ranges(allocation->gpu_ids, allocation->n_gpu_ids).text);
+    if (allocation->n_gpu_ids == 0)
+        NOTE(actions, "started");
+    else
+        NOTE(actions, "started on %sGPU%s %s", allocation->virtual_gpus ? "virtual " : "",
+             text_plural(allocation->n_gpu_ids),
+             units_ranges(allocation->gpu_ids, allocation->n_gpu_ids).text);
 }
 
 static void on_cancelled(struct job *job, const struct job_event *event,
