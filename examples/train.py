@@ -73,6 +73,7 @@ def main() -> None:
             if rank == 0:
                 print(f"step {step:4}  loss {mean_loss:.4f}  accuracy {accuracy:.1%}")
 
+    dist.barrier()  # without it, gloo can deadlock on the last all_reduce as it shuts down
     dist.destroy_process_group()
 
 

@@ -26,7 +26,10 @@ class CmockaProgram(pytest.File):
         # Cases that a macro or a table lists cannot be told from the source, and count as one.
         self.cases = [name for name in dict.fromkeys(listed) if f" {name}(void **" in source]
         for name in self.cases or ["all"]:
-            yield CmockaCase.from_parent(self, name=name)
+            case = CmockaCase.from_parent(self, name=name)
+            # One worker takes them all, so that the program runs once.
+            case.add_marker(pytest.mark.xdist_group(f"{self.path.parent.name}/{self.path.stem}"))
+            yield case
 
     @cached_property
     def result(self):

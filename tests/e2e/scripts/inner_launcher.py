@@ -19,6 +19,9 @@ launch.main(
         f"--nproc_per_node={size}",
         f"--master_port={port}",
         "--monitor_interval=1",
+        # PyTorch 1.13 cannot parse its own defaults for these two under Python 3.11.
+        "--redirects=1",
+        "--tee=1",
         "local_rank_flag.py",
     ]
 )
