@@ -66,6 +66,10 @@ const struct spec_key spec_keys[] = {
      .elsewhere = " graceperiod killtimeout shutdowntimeout "},
     {"stop_signal", SPEC_TYPE_SIGNAL, 1, NSIG - 1, "the signal that asks the job to stop",
      .elsewhere = " signal killsignal "},
+    {"cpus", SPEC_TYPE_INTEGER, 1, 1 << 16, "at most this many cores' worth of time, per node",
+     .elsewhere = " cores numcpus ncpus cpuspertask threads "},
+    {"memory", SPEC_TYPE_SIZE, 4 * MIB, INT64_C(1) << 60, "at most this much memory, per node",
+     .elsewhere = " mem ram memorylimit maxmemory "},
     {0},
 };
 /* clang-format on */

@@ -15,15 +15,36 @@
 #field, offsetof(struct config, field), __VA_ARGS__ \
     }
 
-static const struct setting settings[] = {
-    SETTING(socket, &setting_path, NULL, "where clients connect"),
-    SETTING(state_dir, &setting_path, NULL, "the database and the logs; on a local disk"),
-    SETTING(node_name, &setting_name, NULL, "this box's name; by default its short host name"),
-    SETTING(virtual_gpus, &setting_count, "0", "hand out N pretend GPUs instead of real ones", 64),
-    SETTING(cgroup, &setting_text, "auto", "the cgroup to put jobs below; \"auto\" or \"none\""),
+/* systemd/dtraind.conf says more about each, and a test holds it to this list. */
+const struct setting config_settings[] = {
+    SETTING(socket, &setting_path, NULL, "where clients connect", .needs_restart = true),
+    SETTING(state_dir, &setting_path, NULL, "the database and the logs; on a local disk",
+            .needs_restart = true),
+    SETTING(node_name, &setting_name, NULL, "this box's name; by default its short host name",
+            .needs_restart = true),
+    SETTING(cgroup, &setting_text, "auto", "the cgroup to put jobs below; \"auto\" or \"none\"",
+            .needs_restart = true),
+    SETTING(virtual_gpus, &setting_count, "0", "hand out N pretend GPUs instead of real ones", 64,
+            .needs_restart = true),
     SETTING(gpu_poll_interval, &setting_duration, "2s", "how often the GPUs are looked at"),
     SETTING(gpu_timeout, &setting_duration, "30s", "how long the driver may take to answer"),
     SETTING(path_timeout, &setting_duration, "10s", "how long a submit may look at its files"),
+
+    SETTING(admin_group, &setting_group, NULL, "its members can see and change every job"),
+    SETTING(device_filter, &setting_switch, "on", "let a job open only its own GPUs"),
+    SETTING(private_ports, &setting_switch, "on", "give each job its own rendezvous ports"),
+    SETTING(job_memlock, &setting_size, "unlimited", "memory that a job's process may lock"),
+    SETTING(job_open_files, &setting_count, "65536", "files that a job's process may have open"),
+
+    SETTING(log_limit, &setting_size, "256M", "of one job's log; its head and tail are kept"),
+    SETTING(log_total, &setting_size, "20G", "of ended jobs' logs; the oldest expire first"),
+    SETTING(log_age, &setting_duration, "90d", "how long an ended job's log is kept"),
+
+    SETTING(max_connections, &setting_count, "128", "per user; 0 for no limit"),
+    SETTING(max_queued_jobs, &setting_count, "100000",
+            "per user, running ones too; 0 for no limit"),
+    SETTING(client_timeout, &setting_duration, "1m", "to send a request, or to take its reply"),
+    {0},
 };
 
 static int apply(struct config *config, const char *name, const char *value, struct error *error)
@@ -33,10 +54,10 @@ static int apply(struct config *config, const char *name, const char *value, str
         *c = (char)(*c == '-' ? '_' : tolower((unsigned char)*c));
 
     struct text_guess guess = {.word = wanted};
-    for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        if (streq(settings[i].name, wanted))
-            return setting_apply(&settings[i], config, &config->arena, value, error);
-        text_guess_offer(&guess, settings[i].name);
+    for (const struct setting *setting = config_settings; setting->name; setting++) {
+        if (streq(setting->name, wanted))
+            return setting_apply(setting, config, &config->arena, value, error);
+        text_guess_offer(&guess, setting->name);
     }
     if (guess.best)
         return error_say(error, -EINVAL, "unknown setting \"%s\"; did you mean \"%s\"?", name,
@@ -155,10 +176,10 @@ static int default_places(struct config *config, struct error *error)
 
 int config_load(struct config *config, int argc, char **argv, struct error *error)
 {
-    *config = (struct config){0};
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (settings[i].fallback)
-            setting_apply(&settings[i], config, &config->arena, settings[i].fallback, error);
+    *config = (struct config){.argc = argc, .argv = argv};
+    for (const struct setting *setting = config_settings; setting->name; setting++)
+        if (setting->fallback)
+            setting_apply(setting, config, &config->arena, setting->fallback, error);
 
     struct flag *flags = arena_alloc(&config->arena, (size_t)argc, sizeof *flags);
     int count = split_flags(&config->arena, argv + 1, flags, error);
@@ -173,10 +194,24 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
     return r < 0 ? r : default_places(config, error);
 }
 
+int config_reload(struct config *config, struct error *error)
+{
+    struct config fresh;
+    int r = config_load(&fresh, config->argc, config->argv, error);
+    for (const struct setting *setting = config_settings; r == 0 && setting->name; setting++)
+        if (setting->needs_restart && !setting_is_same(setting, config, &fresh))
+            r = error_say(error, -EBUSY, "a new %s needs a restart, which leaves jobs running",
+                          setting->name);
+    arena_clear(r < 0 ? &fresh.arena : &config->arena);
+    if (r == 0)
+        *config = fresh;
+    return r;
+}
+
 void config_print_help(FILE *out)
 {
     fprintf(out, "  --config FILE\n        settings as \"name = value\" lines; for root, %s\n",
             SYSTEM_CONFIG);
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        setting_print_help(&settings[i], out);
+    for (const struct setting *setting = config_settings; setting->name; setting++)
+        setting_print_help(setting, out);
 }

@@ -1,11 +1,13 @@
 /* The daemon's settings, from its command line and its configuration file. */
 #pragma once
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "daemon/setting.h"
 
 struct config {
     struct arena arena;
+    int argc;
+    char **argv;
+
     const char *socket;
     const char *state_dir;
     const char *node_name;
@@ -14,10 +16,30 @@ struct config {
     int64_t gpu_poll_interval;
     int64_t gpu_timeout;
     int64_t path_timeout;
+
+    struct group_setting admin_group;
+    bool device_filter;
+    bool private_ports;
+    uint64_t job_memlock;
+    uint64_t job_open_files;
+
+    uint64_t log_limit;
+    uint64_t log_total;
+    int64_t log_age;
+
+    uint64_t max_connections;
+    uint64_t max_queued_jobs;
+    int64_t client_timeout;
 };
 
 /* Defaults, then the file, then the flags. The caller clears config->arena, even on failure. */
 int config_load(struct config *config, int argc, char **argv, struct error *error);
+
+/* Ends with a row that has no name. */
+extern const struct setting config_settings[];
+
+/* Loads the same file and flags again. On failure, `config` stays as it was. */
+int config_reload(struct config *config, struct error *error);
 
 /* Lists the flags. */
 void config_print_help(FILE *out);

@@ -2,6 +2,7 @@
 #include "daemon/setting.h"
 
 #include <ctype.h>
+#include <grp.h>
 #include <inttypes.h>
 
 #include "common/units.h"
@@ -55,6 +56,33 @@ static int parse_duration(const struct input *input, void *field)
     return r == 0 && *(int64_t *)field < MILLISECOND ? -EINVAL : r;
 }
 
+static int parse_size(const struct input *input, void *field)
+{
+    return units_parse_size(streq(input->text, "unlimited") ? "0" : input->text, field);
+}
+
+static int parse_switch(const struct input *input, void *field)
+{
+    return units_parse_bool(input->text, field);
+}
+
+static int parse_group(const struct input *input, void *field)
+{
+    struct group_setting *group = field;
+    *group = (struct group_setting){0};
+    if (!*input->text)
+        return 0;
+    const struct group *entry = getgrnam(input->text);
+    if (!entry)
+        return -ENOENT;
+    *group = (struct group_setting){arena_strdup(input->arena, input->text), entry->gr_gid};
+    return 0;
+}
+
+const struct setting_type setting_size = {"SIZE", "a size such as 512M, or \"unlimited\"",
+                                          parse_size};
+const struct setting_type setting_switch = {"on|off", "on or off", parse_switch};
+const struct setting_type setting_group = {"GROUP", "a group that exists", parse_group};
 const struct setting_type setting_text = {"TEXT", "some text", parse_text};
 const struct setting_type setting_name = {"NAME", "up to 64 letters, digits, dots and dashes",
                                           parse_name};
@@ -76,6 +104,15 @@ int setting_apply(const struct setting *setting, void *record, struct arena *are
         return error_say(error, r, "%s must be %s, not \"%s\"", setting->name,
                          setting->type->expected, text);
     return 0;
+}
+
+bool setting_is_same(const struct setting *setting, const void *record, const void *other)
+{
+    const void *a = (const char *)record + setting->offset;
+    const void *b = (const char *)other + setting->offset;
+    if (setting->type == &setting_count)
+        return *(const uint64_t *)a == *(const uint64_t *)b;
+    return streq(*(const char *const *)a, *(const char *const *)b);
 }
 
 void setting_print_help(const struct setting *setting, FILE *out)

@@ -11,6 +11,12 @@ struct setting {
     const char *fallback; /* the default, as one would write it */
     const char *help;
     uint64_t most; /* for a count; 0 if there is no bound */
+    bool needs_restart;
+};
+
+struct group_setting {
+    const char *name; /* NULL if there is none */
+    gid_t gid;
 };
 
 extern const struct setting_type setting_text;     /* const char * */
@@ -18,9 +24,15 @@ extern const struct setting_type setting_name;     /* const char *, like a host 
 extern const struct setting_type setting_path;     /* const char *, made absolute */
 extern const struct setting_type setting_count;    /* uint64_t */
 extern const struct setting_type setting_duration; /* int64_t, above 0 */
+extern const struct setting_type setting_size;     /* uint64_t; "unlimited" gives 0 */
+extern const struct setting_type setting_switch;   /* bool */
+extern const struct setting_type setting_group;    /* struct group_setting; looks the name up */
 
 /* Parses `text` into the setting's field of `record`. */
 int setting_apply(const struct setting *setting, void *record, struct arena *arena,
                   const char *text, struct error *error);
+
+/* Whether a setting that is text or a count has one value in two records. */
+bool setting_is_same(const struct setting *setting, const void *record, const void *other);
 
 void setting_print_help(const struct setting *setting, FILE *out);
