@@ -37,10 +37,31 @@ def join_group() -> torch.device:
     return device
 
 
-def mean_over_ranks(value: torch.Tensor) -> float:
-    total = value.detach().clone()
-    dist.all_reduce(total)
-    return float(total / dist.get_world_size())
+def report(step: int, loss: float, accuracy: float, means: torch.Tensor) -> None:
+    """Print the means over all ranks."""
+    means.copy_(torch.tensor([loss, accuracy]) / dist.get_world_size())
+    dist.all_reduce(means)
+    if dist.get_rank() == 0:
+        print(f"step {step:4}  loss {means[0]:.4f}  accuracy {means[1]:.1%}")
+
+
+def train(steps: int, lr: float, device: torch.device, means: torch.Tensor) -> None:
+    # Each rank draws its own batches; DistributedDataParallel gives all of them rank 0's weights.
+    torch.manual_seed(int(os.environ.get("DTRAIN_RANK_SEED", dist.get_rank())))
+    layers = [nn.Linear(2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, ARMS)]
+    model = DistributedDataParallel(nn.Sequential(*layers).to(device))
+    optimizer = torch.optim.Adam(model.parameters(), lr=lr)
+
+    for step in range(1, steps + 1):
+        points, arms = spirals(256, device)
+        scores = model(points)
+        loss = nn.functional.cross_entropy(scores, arms)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        if step == 1 or step % 40 == 0:
+            accuracy = (scores.argmax(dim=1) == arms).float().mean()
+            report(step, loss.item(), accuracy.item(), means)
 
 
 def main() -> None:
@@ -53,27 +74,10 @@ def main() -> None:
     rank = dist.get_rank()
     print(f"rank {rank} of {dist.get_world_size()} on {device}, over {dist.get_backend()}")
 
-    # Each rank draws its own batches; DistributedDataParallel gives all of them rank 0's weights.
-    torch.manual_seed(int(os.environ.get("DTRAIN_RANK_SEED", rank)))
-    layers = [nn.Linear(2, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, ARMS)]
-    model = DistributedDataParallel(nn.Sequential(*layers).to(device))
-    optimizer = torch.optim.Adam(model.parameters(), lr=args.lr)
-
-    for step in range(1, args.steps + 1):
-        points, arms = spirals(256, device)
-        scores = model(points)
-        loss = nn.functional.cross_entropy(scores, arms)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-
-        if step == 1 or step % 40 == 0:
-            mean_loss = mean_over_ranks(loss)
-            accuracy = mean_over_ranks((scores.argmax(dim=1) == arms).float().mean())
-            if rank == 0:
-                print(f"step {step:4}  loss {mean_loss:.4f}  accuracy {accuracy:.1%}")
-
-    dist.barrier()  # without it, gloo can deadlock on the last all_reduce as it shuts down
+    # This outlives the group: gloo deadlocks at shutdown if its thread is the last to hold it.
+    means = torch.zeros(2, device=device)
+    train(args.steps, args.lr, device, means)
+    dist.barrier()
     dist.destroy_process_group()
 
 
