@@ -40,7 +40,7 @@ $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 
 # These lines are the layering: a program cannot call what it does not link.
 $(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/pure.a $(LIB)/common.a
-	$(LINK) -lprotobuf-c -luv -lsqlite3 -lm
+	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lm
 $(BUILD)/bin/dtrain-submit: $(call main,client) $(LIB)/client.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
 $(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/pure.a $(LIB)/common.a

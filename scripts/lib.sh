@@ -10,7 +10,8 @@ BUILD_DIR=$(realpath -m "$BUILD")
 # A Debian package, and the header or program that shows that it is there.
 BUILD_NEEDS=(
     libc6-dev:stdio.h libjansson-dev:jansson.h libprotobuf-c-dev:protobuf-c/protobuf-c.h
-    libsqlite3-dev:sqlite3.h libuv1-dev:uv.h protobuf-c-compiler:protoc-c
+    libsqlite3-dev:sqlite3.h libsystemd-dev:systemd/sd-daemon.h libuv1-dev:uv.h
+    protobuf-c-compiler:protoc-c
 )
 TEST_NEEDS=(libcmocka-dev:cmocka.h procps:ps)
 
