@@ -22,7 +22,8 @@ PROTO_HEADERS := $(PROTOS:%.proto=$(BUILD)/gen/%.pb-c.h)
 LIB := $(BUILD)/lib
 LIBEXEC := $(BUILD)/libexec/dtrain
 PROGRAMS := $(BUILD)/bin/dtraind $(BUILD)/bin/dtrain-submit
-HELPERS := $(LIBEXEC)/dtrain-shim $(LIBEXEC)/dtrain-asuser $(LIBEXEC)/dtrain-gpumon
+HELPERS := $(LIBEXEC)/dtrain-shim $(LIBEXEC)/dtrain-asuser $(LIBEXEC)/dtrain-gpumon \
+	$(LIBEXEC)/dtrain-keeper
 
 .PHONY: all clean install
 .SECONDARY:
@@ -50,6 +51,8 @@ $(LIBEXEC)/dtrain-asuser: $(call main,daemon/asuser) $(LIB)/asuser.a \
 	$(LINK) -lprotobuf-c
 $(LIBEXEC)/dtrain-gpumon: $(call main,daemon/gpumon) $(LIB)/gpumon.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ldl
+$(LIBEXEC)/dtrain-keeper: $(call main,daemon/keeper) $(LIB)/common.a
+	$(LINK) -lsystemd
 
 $(LIB)/%.a:
 	@mkdir -p $(@D) && rm -f $@
@@ -75,5 +78,6 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
+-include packaging.mk
 -include tests/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,26 @@
+# The service, the manuals and the Debian package. The Makefile includes this.
+
+.PHONY: install-service install-manuals deb test-system
+
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+UNITS := dtraind.service dtrain-jobs.service
+
+install: install-service install-manuals
+
+install-service:
+	install -d $(DESTDIR)$(UNITDIR)
+	set -e; for unit in $(UNITS); do \
+		sed 's|=/usr/|=$(PREFIX)/|' systemd/$$unit >$(DESTDIR)$(UNITDIR)/$$unit; \
+		chmod 644 $(DESTDIR)$(UNITDIR)/$$unit; \
+	done
+	install -D -m 644 systemd/logind.conf $(DESTDIR)$(PREFIX)/lib/systemd/logind.conf.d/dtrain.conf
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/dtrain systemd/dtraind.conf
+
+install-manuals:
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 man/*.1
+	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 man/*.8
+
+deb:
+	@DTRAIN_BUILD='$(BUILD)' scripts/deb
+test-system: deb
+	@DTRAIN_BUILD='$(BUILD)' scripts/test-system
