@@ -91,6 +91,14 @@ need_for_build() {
 
 need_for_tests() {
     need_for_build "${TEST_NEEDS[@]}"
+    ((EUID != 0)) || [[ ! -e /dev/fuse ]] || have bindfs || apt_install bindfs ||
+        say "going on without bindfs; the tests of network homes will be skipped"
+}
+
+need_libfuzzer() {
+    need_for_build clang-14:clang-14
+    compgen -G "$(clang-14 -print-runtime-dir)/libclang_rt.fuzzer*" >/dev/null ||
+        apt_install libclang-rt-14-dev || die "still missing: libclang-rt-14-dev"
 }
 
 # Python

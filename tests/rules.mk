@@ -44,3 +44,5 @@ tidy: $(TIDY_SOURCES:%.c=$(BUILD)/tidy/%.ok)
 $(BUILD)/tidy/%.ok: %.c $$(wildcard $(BUILD)/obj/$$*.o) .clang-tidy | $(PROTO_HEADERS)
 	@$(CLANG_TIDY) --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics
 	@mkdir -p $(@D) && touch $@
+
+include tests/fuzz/rules.mk

@@ -1,0 +1,24 @@
+# The libFuzzer targets: a program for each tests/fuzz/fuzz_*.c. scripts/fuzz builds and runs them.
+
+.PHONY: fuzz fuzz-short fuzzers test-chaos
+
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/fuzz_*.c))
+
+fuzzers: $(FUZZERS)
+
+$(LIB)/fuzzed.a: $(call objects,client/jobfile daemon/job) \
+	$(patsubst %,$(BUILD)/obj/daemon/shim/%.o,argv environment plan)
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIB)/fuzzed.a $(LIB)/common.a
+	$(LINK) -fsanitize=fuzzer -lprotobuf-c -ljansson
+
+fuzz:
+	+@$(SCRIPT_ENV) scripts/fuzz
+
+# The same inputs every time, and few of them.
+fuzz-short:
+	+@$(SCRIPT_ENV) FUZZ_RUNS=10000 scripts/fuzz
+
+test-chaos:
+	+@$(SCRIPT_ENV) CHAOS_JOBS=2000 CHAOS_KILLS=200 scripts/test --numprocesses 0 --capture no \
+		tests/e2e/test_chaos.py
