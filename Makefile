@@ -34,17 +34,20 @@ all: $(PROGRAMS) $(HELPERS)
 $(LIB)/common.a: $(call objects,common) $(PROTOS:%.proto=$(BUILD)/obj/%.pb-c.o)
 $(LIB)/pure.a: $(call objects,daemon/job daemon/sched)
 $(LIB)/daemon.a: $(call objects,daemon daemon/rpc daemon/store daemon/runner daemon/gpu)
+$(LIB)/contain.a: $(call objects,daemon/contain)
 $(LIB)/shim.a: $(call objects,daemon/shim)
 $(LIB)/asuser.a: $(call objects,daemon/asuser)
 $(LIB)/gpumon.a: $(call objects,daemon/gpumon)
 $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 
 # These lines are the layering: a program cannot call what it does not link.
-$(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/pure.a $(LIB)/common.a
+$(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/contain.a $(LIB)/pure.a \
+		$(LIB)/common.a
 	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lm
 $(BUILD)/bin/dtrain-submit: $(call main,client) $(LIB)/client.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
-$(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/pure.a $(LIB)/common.a
+$(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/contain.a $(LIB)/pure.a \
+		$(LIB)/common.a
 	$(LINK) -lprotobuf-c
 $(LIBEXEC)/dtrain-asuser: $(call main,daemon/asuser) $(LIB)/asuser.a \
 		$(BUILD)/obj/daemon/shim/identity.o $(LIB)/common.a

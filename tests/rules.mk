@@ -7,7 +7,8 @@ FAKE_NVML := $(BUILD)/tests/fake-nvml/libnvidia-ml.so.1
 
 # A unit test links its own folder's archives alone. The first row that has its folder counts.
 UNIT_ARCHIVES := common/: client/:client daemon/job/:pure daemon/sched/:pure \
-	daemon/shim/:shim,pure daemon/asuser/:asuser,shim daemon/gpumon/:gpumon daemon/:daemon,pure
+	daemon/contain/:contain daemon/shim/:shim,contain,pure daemon/asuser/:asuser,shim \
+	daemon/gpumon/:gpumon daemon/:daemon,contain,pure
 
 comma := ,
 unit_row = $(firstword $(foreach row,$(UNIT_ARCHIVES),\

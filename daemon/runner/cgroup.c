@@ -12,6 +12,7 @@
 #include "common/text.h"
 
 static const char *const leaves[] = {"shim", "ranks"};
+static const char *const controllers[] = {"cpu", "memory"};
 
 /* Hybrid hosts mount version 2 somewhere other than /sys/fs/cgroup. */
 static char *find_mount(void)
@@ -84,9 +85,53 @@ int cgroup_make_base(const char *parent, const char *state_dir, char **base, str
     return 0;
 }
 
+static bool lists(int dir_fd, const char *file, const char *word)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    file_read_at(dir_fd, file, MIB, &text);
+    for (char *rest = text.data; rest;)
+        if (streq(strsep(&rest, " \n"), word))
+            return true;
+    return false;
+}
+
+/* The root of the hierarchy, which alone has no type, may have both processes and controllers. */
+static bool has_processes_in_the_way(int dir_fd)
+{
+    AUTO_BUFFER struct buffer pids = {0};
+    return faccessat(dir_fd, "cgroup.type", F_OK, 0) == 0 &&
+           file_read_at(dir_fd, "cgroup.procs", 16 * MIB, &pids) == 0 && pids.size > 0;
+}
+
+int cgroup_enable(const char *path, const char *controller, struct error *error)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(error, -errno, "cannot open the cgroup %s", path);
+    if (!lists(fd, "cgroup.controllers", controller))
+        return error_say(error, -ENOENT,
+                         "the %s controller is not delegated to %s, or is bound to cgroup v1",
+                         controller, path);
+    if (lists(fd, "cgroup.subtree_control", controller))
+        return 0;
+    /* The kernel would accept "+cpu" there, and then let no process into any cgroup below. */
+    if (has_processes_in_the_way(fd))
+        return error_say(error, -EBUSY,
+                         "%s holds processes, such as dtraind, so it cannot pass controllers on",
+                         path);
+
+    AUTO_FREE char *request = xasprintf("+%s", controller);
+    int r = file_put_at(fd, "cgroup.subtree_control", request);
+    return r < 0 ? error_set(error, r, "cannot enable the %s controller in %s", controller, path)
+                 : 0;
+}
+
 int cgroup_make_attempt(const char *path, struct error *error)
 {
     int r = make(path, error);
+    /* If a limit needs one that is missing, the shim says so. */
+    for (size_t i = 0; r == 0 && i < COUNT_OF(controllers); i++)
+        cgroup_enable(path, controllers[i], &(struct error){0});
     for (size_t i = 0; r == 0 && i < COUNT_OF(leaves); i++) {
         AUTO_FREE char *leaf = xasprintf("%s/%s", path, leaves[i]);
         r = make(leaf, error);
