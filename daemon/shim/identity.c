@@ -1,10 +1,12 @@
 /* The one place where dtrain stops being root. */
 #include "daemon/shim/identity.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/resource.h>
 
-#include "common/memory.h"
+#include "common/file.h"
 
 static void find_groups(struct identity *identity)
 {
@@ -58,11 +60,19 @@ static bool is_only(const struct identity *identity)
     return true;
 }
 
+/* Giving up an advantage always works. Giving up a handicap may not, and then it stays. */
+static void become_ordinary(void)
+{
+    file_put_at(AT_FDCWD, "/proc/self/oom_score_adj", "0");
+    setpriority(PRIO_PROCESS, 0, 0);
+}
+
 int identity_assume(const struct identity *identity, struct error *error)
 {
     const char *name = identity->name;
     if (geteuid() != 0 && geteuid() != identity->uid)
         return error_say(error, -EPERM, "cannot become %s: dtraind does not run as root", name);
+    become_ordinary();
     if (geteuid() != 0)
         return 0;
 

@@ -20,7 +20,10 @@ struct identity {
 /* Asks the account database, which may block. Only our own uid may lack an entry there. */
 int identity_lookup(uid_t uid, struct identity *identity, struct error *error);
 
-/* Becomes that user, with all their groups, for good. Without root, only checks that we are. */
+/*
+ * Becomes that user for good, with all their groups and without the daemon's nice value and OOM
+ * score. Without root, it must be the user that we are.
+ */
 int identity_assume(const struct identity *identity, struct error *error);
 
 void identity_free(struct identity *identity);

@@ -6,9 +6,11 @@
 
 #include "common/spec.h"
 #include "daemon/shim/errands.h"
+#include "daemon/shim/meter.h"
 #include "daemon/shim/protocol.h"
 #include "daemon/shim/ranks.h"
 #include "daemon/shim/record.h"
+#include "daemon/shim/setup.h"
 
 #define KILL_PATIENCE (10 * SECOND)
 #define OUTPUT_PATIENCE (5 * SECOND)
@@ -44,23 +46,63 @@ static void end_unstarted(struct shim *shim, const char *why)
     enter(shim, PHASE_KILLING, KILL_PATIENCE);
 }
 
-void lifecycle_refuse(struct shim *shim, const struct error *error)
+static void refuse(struct shim *shim, const char *why)
 {
-    shim->report.launch_error = arena_strdup(&shim->arena, error->message);
-    end_unstarted(shim, error->message);
+    shim->report.launch_error = arena_strdup(&shim->arena, why);
+    end_unstarted(shim, why);
+}
+
+/* The attempt is ours, so from here on any trouble is its outcome. */
+static void prepare(struct shim *shim)
+{
+    shim->report.started_at = clock_wall();
+    shim->report.n_warnings = 0; /* a wait for room is over */
+    struct error error;
+    int r = setup_open_log(shim, &error);
+    if (!is_empty(shim->report.launch_error)) {
+        end_unstarted(shim, shim->report.launch_error);
+        return;
+    }
+
+    int64_t limit = shim->plan.launch->spec->time_limit;
+    enter(shim, PHASE_PREPARING, limit > 0 ? limit : NEVER);
+    if (r == 0)
+        r = setup_confine(shim, &error);
+    if (r == 0 && plan_needs_run_dir(&shim->plan))
+        r = errands_begin_run_dir(shim, &error);
+    if (r < 0)
+        refuse(shim, error.message);
+}
+
+static void step_claiming(struct shim *shim)
+{
+    const Launch *launch = shim->plan.launch;
+    int r = record_claim(SHIM_DIR_FD, launch ? spec_process_count(launch->spec) : 0);
+    if (r == 0) {
+        prepare(shim);
+    } else if (r != -ENOSPC && r != -EDQUOT) {
+        fprintf(stderr, "dtrain-shim: cannot claim the attempt: %s\n", strerror(-r));
+        enter(shim, PHASE_DONE, NEVER);
+    } else if (shim->report.n_warnings == 0) {
+        shim_warn(shim, "waiting to start until the disk with dtraind's state has room");
+    }
 }
 
 void lifecycle_begin(struct shim *shim)
 {
-    int64_t limit = shim->plan.launch->spec->time_limit;
-    enter(shim, PHASE_PREPARING, limit > 0 ? limit : NEVER);
     struct error error;
-    if (plan_needs_run_dir(&shim->plan) && errands_begin_run_dir(shim, &error) < 0)
-        lifecycle_refuse(shim, &error);
+    if (setup_read_launch(shim, &error) < 0)
+        shim->report.launch_error = arena_strdup(&shim->arena, error.message);
+    shim->report.started_at = clock_wall();
+    enter(shim, PHASE_CLAIMING, NEVER);
+    step_claiming(shim);
 }
 
 void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
 {
+    /* With no mark, the daemon finds that nothing ran. */
+    if (shim->phase == PHASE_CLAIMING)
+        enter(shim, PHASE_DONE, NEVER);
     if (shim->phase == PHASE_PREPARING) {
         shim->report.stop_cause = cause;
         end_unstarted(shim, why);
@@ -98,7 +140,7 @@ static void start_ranks(struct shim *shim)
     struct error error;
     int r = ranks_start(shim, pipes, &error);
     if (r < 0 && shim->running == 0) {
-        lifecycle_refuse(shim, &error);
+        refuse(shim, error.message);
         return;
     }
     start_logging(shim, pipes, shim->running);
@@ -115,7 +157,7 @@ static void helper_ended(struct shim *shim)
     if (shim->has_output)
         errands_end_output(shim);
     else if (shim->phase == PHASE_PREPARING && errands_end_run_dir(shim, &error) < 0)
-        lifecycle_refuse(shim, &error);
+        refuse(shim, error.message);
 }
 
 void lifecycle_reap(struct shim *shim)
@@ -182,10 +224,9 @@ static bool kill_members(struct shim *shim)
 
 static void finish_logging(struct shim *shim)
 {
+    meter_note_oom(shim);
     log_pump_finish(take_pointer(&shim->pump));
-    if (shim->log.dropped > 0)
-        shim_warn(shim, "%s of the log could not be stored: %s", units_size(shim->log.dropped).text,
-                  strerror(-shim->log.failure));
+    meter_finish(shim);
     if (shim->has_output)
         worker_ask_to_finish(&shim->output.worker);
 }
@@ -203,6 +244,17 @@ static void step_killing(struct shim *shim)
     enter(shim, PHASE_FLUSHING, OUTPUT_PATIENCE);
 }
 
+/* Syncing can take seconds beside a checkpoint, so it is for when the power may be about to go. */
+static void write_record(struct shim *shim)
+{
+    shim->report.ended_at = clock_wall();
+    int r = record_exit(SHIM_DIR_FD, &shim->report, shim->told_to_end);
+    if (r < 0)
+        fprintf(stderr, "dtrain-shim: cannot write the exit record: %s\n", strerror(-r));
+    if (shim->told_to_end)
+        log_writer_sync(&shim->log);
+}
+
 static void step_flushing(struct shim *shim)
 {
     if (shim->has_output && shim->members.helper) {
@@ -212,10 +264,7 @@ static void step_flushing(struct shim *shim)
                   units_duration(OUTPUT_PATIENCE).text);
     }
     errands_abandon(shim);
-    shim->report.ended_at = clock_wall();
-    int r = record_exit(SHIM_DIR_FD, &shim->report);
-    if (r < 0)
-        fprintf(stderr, "dtrain-shim: cannot write the exit record: %s\n", strerror(-r));
+    write_record(shim);
     enter(shim, shim->report.unkillable ? PHASE_LINGERING : PHASE_DONE, NEVER);
 }
 
@@ -227,11 +276,16 @@ static void step_lingering(struct shim *shim)
 
 static const struct step {
     void (*take)(struct shim *shim);
-    bool repeats; /* a kill can miss a fork, and a cgroup empties without a SIGCHLD */
+    bool repeats; /* no event tells of room on a disk, a fork that a kill missed or an empty cgroup
+                   */
 } steps[] = {
-    [PHASE_PREPARING] = {step_preparing}, [PHASE_RUNNING] = {step_running},
-    [PHASE_GRACE] = {step_grace},         [PHASE_KILLING] = {step_killing, .repeats = true},
-    [PHASE_FLUSHING] = {step_flushing},   [PHASE_LINGERING] = {step_lingering, .repeats = true},
+    [PHASE_CLAIMING] = {step_claiming, .repeats = true},
+    [PHASE_PREPARING] = {step_preparing},
+    [PHASE_RUNNING] = {step_running},
+    [PHASE_GRACE] = {step_grace},
+    [PHASE_KILLING] = {step_killing, .repeats = true},
+    [PHASE_FLUSHING] = {step_flushing},
+    [PHASE_LINGERING] = {step_lingering, .repeats = true},
 };
 
 int64_t lifecycle_advance(struct shim *shim)

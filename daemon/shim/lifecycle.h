@@ -3,11 +3,8 @@
 
 #include "daemon/shim/shim.h"
 
-/* Sets the time limit going, and the making of the run_dir if the job needs one. */
+/* Reads the launch request, and claims the attempt as soon as the disk has room. */
 void lifecycle_begin(struct shim *shim);
-
-/* Ends an attempt in which no rank can start. */
-void lifecycle_refuse(struct shim *shim, const struct error *error);
 
 /* Stops the job politely, unless it is ending already. `why` is for the log. */
 void lifecycle_stop(struct shim *shim, StopCause cause, const char *why);

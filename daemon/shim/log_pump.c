@@ -21,7 +21,8 @@ struct log_pump {
 /* Returns how many bytes it took from the pipe. */
 static size_t move_chunk(struct log_pump *pump, uint32_t rank)
 {
-    ssize_t n = read(pump->fds[rank].fd, pump->chunk, sizeof(pump->chunk));
+    size_t most = MIN(sizeof(pump->chunk), pump->writer->segment_max - LOG_HEADER_SIZE);
+    ssize_t n = read(pump->fds[rank].fd, pump->chunk, most);
     if (n == 0)
         close_fd(&pump->fds[rank].fd);
     if (n <= 0)

@@ -10,19 +10,57 @@
 #include "common/file.h"
 #include "common/text.h"
 
-int log_writer_open(struct log_writer *writer, int job_dir_fd, uint32_t attempt)
+#define SEGMENTS_PER_LIMIT 8 /* at least; the log shrinks by one at a time */
+#define HEADS_PER_LIMIT 4
+
+struct segment {
+    const char *name;
+    uint64_t start;
+    uint64_t end;
+};
+
+/* In no order. */
+static bool next_segment(DIR *dir, struct segment *segment)
+{
+    for (const struct dirent *entry; dir && (entry = file_next_entry(dir));) {
+        const char *digits = text_after(entry->d_name, "log.");
+        struct stat status;
+        if (!digits || fstatat(dirfd(dir), entry->d_name, &status, 0) < 0)
+            continue;
+        uint64_t start = strtoull(digits, NULL, 16);
+        *segment = (struct segment){entry->d_name, start, start + (uint64_t)status.st_size};
+        return true;
+    }
+    return false;
+}
+
+int log_writer_open(struct log_writer *writer, int job_dir_fd, uint32_t attempt, uint64_t limit)
 {
     *writer = (struct log_writer){.dir_fd = job_dir_fd, .attempt = attempt, .segment_fd = -1};
+    writer->limit = limit ? MAX(limit, LOG_LIMIT_MIN) : UINT64_MAX;
+    writer->segment_max = MIN(writer->limit / SEGMENTS_PER_LIMIT, LOG_SEGMENT_MAX);
+
     AUTO_CLOSEDIR DIR *dir = file_open_dir(job_dir_fd, ".");
     if (!dir)
         return -errno;
-    for (const struct dirent *entry; (entry = file_next_entry(dir));) {
-        const char *start = text_after(entry->d_name, "log.");
-        struct stat status;
-        if (start && fstatat(job_dir_fd, entry->d_name, &status, 0) == 0)
-            writer->end = MAX(writer->end, strtoull(start, NULL, 16) + (uint64_t)status.st_size);
-    }
+    for (struct segment segment; next_segment(dir, &segment);)
+        writer->end = MAX(writer->end, segment.end);
     return 0;
+}
+
+/* Leaves room for the new segment to fill. Offsets alone decide, so all attempts agree. */
+static void delete_middle(const struct log_writer *writer)
+{
+    uint64_t full_end = writer->segment_start + writer->segment_max;
+    if (full_end <= writer->limit)
+        return;
+    uint64_t head_end = writer->limit / HEADS_PER_LIMIT;
+    uint64_t tail_start = full_end - (writer->limit - head_end);
+
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(writer->dir_fd, ".");
+    for (struct segment segment; next_segment(dir, &segment);)
+        if (segment.end > head_end && segment.start < tail_start)
+            unlinkat(writer->dir_fd, segment.name, 0);
 }
 
 static int start_segment(struct log_writer *writer)
@@ -32,13 +70,17 @@ static int start_segment(struct log_writer *writer)
     close_fd(&writer->segment_fd);
     writer->segment_start = writer->end;
     writer->segment_fd = openat(writer->dir_fd, name, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    return writer->segment_fd < 0 ? -errno : 0;
+    if (writer->segment_fd < 0)
+        return -errno;
+    delete_middle(writer);
+    return 0;
 }
 
 static int write_record(struct log_writer *writer, struct log_record record)
 {
     size_t size = LOG_HEADER_SIZE + record.size;
-    if (writer->segment_fd < 0 || writer->end - writer->segment_start + size > LOG_SEGMENT_MAX) {
+    if (writer->segment_fd < 0 ||
+        writer->end - writer->segment_start + size > writer->segment_max) {
         int r = start_segment(writer);
         if (r < 0)
             return r;
@@ -89,4 +131,20 @@ void log_writer_close(struct log_writer *writer)
 {
     close_gap(writer);
     close_fd(&writer->segment_fd);
+}
+
+static void sync_at(int dir_fd, const char *name)
+{
+    AUTO_CLOSE int fd = openat(dir_fd, name, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        fsync(fd);
+}
+
+void log_writer_sync(const struct log_writer *writer)
+{
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(writer->dir_fd, ".");
+    for (struct segment segment; next_segment(dir, &segment);)
+        sync_at(writer->dir_fd, segment.name);
+    sync_at(writer->dir_fd, ".");
+    sync_at(writer->dir_fd, "..");
 }

@@ -1,8 +1,11 @@
-/* Finds a job's MASTER_PORT. */
+/* Reserves a job's MASTER_PORT and its private ports. */
 #include "daemon/shim/port.h"
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+
+#include "common/memory.h"
+#include "daemon/contain/port_map.h"
 
 #define TRIES 100
 
@@ -17,30 +20,70 @@ static bool is_listed(uint32_t port, const uint32_t *ports, size_t count)
     return false;
 }
 
-static int bind_any(uint32_t *port)
+static bool is_well_known(uint32_t port)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET};
+    return is_listed(port, well_known, COUNT_OF(well_known));
+}
+
+static int set_option(int fd, int level, int name, int value)
+{
+    return setsockopt(fd, level, name, &value, sizeof(value));
+}
+
+/* An IPv6 socket holds the port in both families. */
+static int bind_any(sa_family_t family, uint16_t *port)
+{
+    union {
+        struct sockaddr_in6 ipv6;
+        struct sockaddr_in ipv4;
+        struct sockaddr any;
+    } address = {.ipv6.sin6_family = family};
     socklen_t size = sizeof(address);
-    int on = 1;
-    /* SO_REUSEADDR comes last, or the kernel might pick a port that another shim holds. */
-    AUTO_CLOSE int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) < 0 ||
-        getsockname(fd, (struct sockaddr *)&address, &size) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on)) < 0)
+
+    AUTO_CLOSE int fd = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || (family == AF_INET6 && set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, false) < 0))
         return -errno;
-    *port = ntohs(address.sin_port);
+    /* SO_REUSEADDR comes last, or the kernel might pick a port that another shim holds. */
+    if (bind(fd, &address.any, size) < 0 || getsockname(fd, &address.any, &size) < 0 ||
+        set_option(fd, SOL_SOCKET, SO_REUSEADDR, true) < 0)
+        return -errno;
+    *port = ntohs(family == AF_INET6 ? address.ipv6.sin6_port : address.ipv4.sin_port);
     return take_fd(&fd);
 }
 
-int port_reserve(const Spec *spec, uint32_t *port, struct error *error)
+int port_reserve(const Spec *spec, struct error *error)
 {
     for (int i = 0; i < TRIES; i++) {
-        AUTO_CLOSE int fd = bind_any(port);
+        uint16_t port = 0;
+        int fd = bind_any(AF_INET6, &port);
         if (fd < 0)
-            return error_set(error, fd, "cannot find a free port for MASTER_PORT");
-        if (!is_listed(*port, well_known, COUNT_OF(well_known)) &&
-            !is_listed(*port, spec->private_ports, spec->n_private_ports))
-            return take_fd(&fd);
+            fd = bind_any(AF_INET, &port);
+        if (fd < 0)
+            return error_set(error, fd, "cannot find a free port for the rendezvous");
+        if (!is_well_known(port) && !is_listed(port, spec->private_ports, spec->n_private_ports))
+            return port;
+        close(fd);
     }
     return error_say(error, -EADDRINUSE, "every free port is one of the job's private_ports");
+}
+
+int port_make_private(const Spec *spec, uint32_t master_port, int cgroup_fd, struct error *error)
+{
+    AUTO_FREE struct port_pair *pairs =
+        xcalloc(COUNT_OF(well_known) + spec->n_private_ports + 1, sizeof(*pairs));
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(well_known); i++)
+        pairs[count++].seen = (uint16_t)well_known[i];
+    for (size_t i = 0; i < spec->n_private_ports; i++)
+        if (!is_well_known(spec->private_ports[i]))
+            pairs[count++].seen = (uint16_t)spec->private_ports[i];
+
+    for (size_t i = 0; i < count; i++) {
+        int port = port_reserve(spec, error);
+        if (port < 0)
+            return port;
+        pairs[i].real = (uint16_t)port;
+    }
+    pairs[count++] = (struct port_pair){(uint16_t)master_port, (uint16_t)master_port};
+    return port_map_attach(cgroup_fd, pairs, count, error);
 }

@@ -21,6 +21,7 @@ static pid_t start_rank(struct shim *shim, uint32_t number, int failure_fd, int 
         .owner = &shim->owner,
         .umask = shim->plan.launch->submitter->umask,
         .open_files = shim->open_files,
+        .memlock = shim->plan.launch->memlock ?: RLIM_INFINITY,
         .cgroup_fd = shim->members.cgroup_fd,
         .failure_fd = failure_fd,
     };

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 
+#include "common/error.h"
 #include "common/frame.h"
 #include "daemon/shim/protocol.h"
 
@@ -12,30 +13,29 @@
 #define ROOM_PER_ATTEMPT (12 * KIB)
 #define ROOM_PER_RANK (sizeof(struct error) + 64)
 
-int record_mark(int dir_fd)
-{
-    AUTO_CLOSE int fd = openat(dir_fd, SHIM_MARK, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return fd < 0 ? -errno : 0;
-}
-
 static int open_draft(int dir_fd)
 {
     return openat(dir_fd, DRAFT, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
-int record_reserve(int dir_fd, uint32_t rank_count, struct error *error)
+int record_claim(int dir_fd, uint32_t rank_count)
 {
-    AUTO_CLOSE int fd = open_draft(dir_fd);
+    AUTO_CLOSE int draft = open_draft(dir_fd);
     off_t room = (off_t)(ROOM_PER_ATTEMPT + rank_count * ROOM_PER_RANK);
-    int r = fd < 0 ? -errno : -posix_fallocate(fd, 0, room);
-    return r < 0 ? error_set(error, r, "cannot write to dtraind's state directory") : 0;
+    int r = draft < 0 ? -errno : -posix_fallocate(draft, 0, room);
+    if (r < 0)
+        return r;
+    AUTO_CLOSE int mark = openat(dir_fd, SHIM_MARK, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return mark < 0 ? -errno : 0;
 }
 
-int record_exit(int dir_fd, const Report *report)
+int record_exit(int dir_fd, const Report *report, bool durable)
 {
     AUTO_CLOSE int fd = open_draft(dir_fd);
     int r = fd < 0 ? -errno : frame_write(fd, report);
     if (r < 0)
         return r;
-    return renameat(dir_fd, DRAFT, dir_fd, SHIM_EXIT) < 0 ? -errno : 0;
+    if ((durable && fsync(fd) < 0) || renameat(dir_fd, DRAFT, dir_fd, SHIM_EXIT) < 0)
+        return -errno;
+    return durable && fsync(dir_fd) < 0 ? -errno : 0;
 }

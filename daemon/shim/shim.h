@@ -12,6 +12,7 @@
 
 /* An attempt only moves down this list, and may skip. */
 enum phase {
+    PHASE_CLAIMING,  /* the disk has no room for the exit record yet */
     PHASE_PREPARING, /* the run_dir is being made */
     PHASE_RUNNING,
     PHASE_GRACE, /* the polite signal is out */
@@ -27,18 +28,19 @@ struct shim {
     struct arena arena;
     struct plan plan;
     struct identity owner;
-    struct rlimit open_files; /* as the ranks get it; the shim's own is raised */
+    rlim_t open_files; /* the ranks' limit; the shim's own is raised */
     Report report;
     struct link link;
 
     enum phase phase;
-    int64_t entered_at; /* both on the steady clock */
+    int64_t entered_at; /* these three on the steady clock */
     int64_t deadline;
+    int64_t meter_due;
+    bool told_to_end; /* by a signal, as when the box shuts down */
 
     struct members members;
     size_t running; /* ranks that have not been reaped */
     int signal_fd;
-    int port_fd;
     int failure_fd; /* brings spawn_failures */
 
     int job_dir_fd;

@@ -49,6 +49,19 @@ static void reset_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
+/* Root can raise a hard limit, unless it is in a container. */
+static int set_limit(int resource, rlim_t wanted, bool is_ceiling)
+{
+    struct rlimit now;
+    if (getrlimit(resource, &now) < 0)
+        return -errno;
+    struct rlimit limit = {wanted, is_ceiling ? wanted : MAX(wanted, now.rlim_max)};
+    if (setrlimit(resource, &limit) == 0)
+        return 0;
+    now.rlim_cur = MIN(wanted, now.rlim_max);
+    return setrlimit(resource, &now) < 0 ? -errno : 0;
+}
+
 /* All that comes before root is given up. Standard input is /dev/null already. */
 static int leave_shim(const struct spawn *spawn, int output_fd, bool in_cgroup, struct error *error)
 {
@@ -61,9 +74,10 @@ static int leave_shim(const struct spawn *spawn, int output_fd, bool in_cgroup, 
     if (setsid() < 0)
         return error_set(error, -errno, "cannot start a session");
     reset_signals();
-    if (setrlimit(RLIMIT_NOFILE, &spawn->open_files) < 0)
-        return error_set(error, -errno, "cannot set the limit on open files");
-    return 0;
+    r = set_limit(RLIMIT_NOFILE, spawn->open_files, false);
+    if (r == 0)
+        r = set_limit(RLIMIT_MEMLOCK, spawn->memlock, true);
+    return r < 0 ? error_set(error, r, "cannot set the limits on open files and locked memory") : 0;
 }
 
 static int become_owner(const struct spawn *spawn, pid_t shim, struct error *error)

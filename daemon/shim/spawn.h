@@ -16,7 +16,8 @@ struct spawn {
     const char *workdir;
     const struct identity *owner;
     mode_t umask;
-    struct rlimit open_files;
+    rlim_t open_files; /* these two as far as the hard limits can be made to go */
+    rlim_t memlock;
     int cgroup_fd;  /* or -1 */
     int failure_fd; /* a pipe, which all ranks may share */
 };

@@ -67,12 +67,32 @@ static void parse_line(struct state *state, char *line)
         state->old_calls_only = true;
     else if (streq(word, "new_calls_only"))
         state->new_calls_only = true;
+    else if (streq(word, "devices"))
+        snprintf(state->devices, sizeof state->devices, "%s", next_word(&line, "\n"));
     else if (streq(word, "gpu") && state->gpu_count < FAKE_GPUS_MAX)
         parse_gpu(&state->gpus[state->gpu_count++], line);
     else if (streq(word, "process") && state->gpu_count > 0)
         parse_process(&state->gpus[state->gpu_count - 1], line);
     else
         give_up(word);
+}
+
+/* With no driver behind a node, an open that a device filter lets through gives ENXIO. */
+static bool is_forbidden(const struct state *state, const struct nvml_device *gpu)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/nvidia%u", state->devices, gpu->minor);
+    AUTO_CLOSE int fd = open(path, O_RDWR | O_CLOEXEC);
+    return fd < 0 && errno == EPERM;
+}
+
+static void hide_forbidden(struct state *state)
+{
+    unsigned kept = 0;
+    for (unsigned i = 0; i < state->gpu_count; i++)
+        if (!is_forbidden(state, &state->gpus[i]))
+            state->gpus[kept++] = state->gpus[i];
+    state->gpu_count = kept;
 }
 
 static void read_file(struct state *state)
@@ -83,6 +103,8 @@ static void read_file(struct state *state)
     memset(state, 0, sizeof *state);
     for (char line[512]; fgets(line, sizeof line, file);)
         parse_line(state, line);
+    if (state->devices[0])
+        hide_forbidden(state);
 }
 
 struct state *state_load(void)

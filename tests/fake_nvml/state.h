@@ -5,6 +5,7 @@
  *   hang                     calls block until this line is gone
  *   old_calls_only           no version 2 of the memory call
  *   new_calls_only           no version 2 of the process call
+ *   devices FOLDER           a GPU is left out if FOLDER/nvidia<MINOR> may not be opened
  *   gpu UUID BUS MINOR TOTAL USED LOAD OPEN_ERROR QUERY_ERROR LIST_ERROR MODEL
  *   process PID MEMORY       on the GPU above
  *
@@ -13,6 +14,7 @@
  */
 #pragma once
 
+#include <limits.h>
 #include <stdbool.h>
 
 #include "daemon/gpumon/nvml_abi.h"
@@ -40,6 +42,7 @@ struct state {
     bool hang;
     bool old_calls_only;
     bool new_calls_only;
+    char devices[PATH_MAX];
     struct nvml_device gpus[FAKE_GPUS_MAX];
     unsigned gpu_count;
 };

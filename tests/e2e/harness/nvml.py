@@ -1,11 +1,16 @@
 """Steers the fake NVML of tests/fake_nvml, whose state.h describes the file written here."""
 
+import os
 import shutil
+import stat
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from .daemon import BUILD
 from .waiting import eventually
+
+NVIDIA_MAJOR = 195
+CONTROL_MINOR = 255
 
 GIB = 1 << 30
 UNKNOWN_MEMORY = (1 << 64) - 1
@@ -52,6 +57,7 @@ class FakeNvml:
         self.path = folder / "state"
         self.env = {"LD_LIBRARY_PATH": str(folder), "FAKE_NVML_STATE": str(self.path)}
         self.driver_error = 0
+        self.devices = None
         self.hang = False
         self.old_calls_only = False
         self.new_calls_only = False
@@ -67,9 +73,24 @@ class FakeNvml:
         yield self
         self._write()
 
+    def make_devices(self):
+        """Give each GPU a device node, and list to any user only those that they may open."""
+        folder = self.path.parent / "dev"
+        folder.mkdir()
+        minors = {f"nvidia{gpu.minor}": gpu.minor for gpu in self.gpus}
+        for name, minor in (minors | {"nvidiactl": CONTROL_MINOR}).items():
+            os.mknod(folder / name, stat.S_IFCHR, os.makedev(NVIDIA_MAJOR, minor))
+            (folder / name).chmod(0o666)
+        polls = self.path.with_suffix(".polls")
+        polls.touch()
+        polls.chmod(0o666)
+        with self.change():
+            self.devices = folder
+
     def _write(self):
         lines = [f"driver_error {self.driver_error}"]
         lines += [f for f in ("hang", "old_calls_only", "new_calls_only") if getattr(self, f)]
+        lines += [f"devices {self.devices}"] if self.devices else []
         lines += [line for gpu in self.gpus for line in gpu.lines()]
         draft = self.path.with_suffix(".new")
         draft.write_text("".join(f"{line}\n" for line in lines))

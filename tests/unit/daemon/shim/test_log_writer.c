@@ -59,7 +59,7 @@ static void each_attempt_starts_a_segment_at_the_end(void **state)
 {
     for (uint32_t attempt = 0; attempt < 2; attempt++) {
         struct log_writer writer;
-        assert_int_equal(log_writer_open(&writer, dir_fd, attempt), 0);
+        assert_int_equal(log_writer_open(&writer, dir_fd, attempt, 0), 0);
         add(&writer, 12);
         log_writer_close(&writer);
     }
@@ -71,7 +71,7 @@ static void segments_stay_small(void **state)
 {
     struct log_writer writer;
     AUTO_BUFFER struct buffer expected = {0};
-    log_writer_open(&writer, dir_fd, 0);
+    log_writer_open(&writer, dir_fd, 0, 0);
     for (int i = 0; i < 70; i++) {
         add(&writer, LOG_PAYLOAD_MAX);
         buffer_add_string(&expected, "0:65536 ");
@@ -87,7 +87,7 @@ static void segments_stay_small(void **state)
 static void what_does_not_fit_becomes_one_gap(void **state)
 {
     struct log_writer writer;
-    log_writer_open(&writer, dir_fd, 0);
+    log_writer_open(&writer, dir_fd, 0, 0);
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);
@@ -106,6 +106,41 @@ static void what_does_not_fit_becomes_one_gap(void **state)
     assert_int_equal(writer.dropped, 507);
 }
 
+static uint64_t bytes_on_disk(void)
+{
+    uint64_t sum = 0;
+    struct stat status;
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(dir_fd, ".");
+    for (const struct dirent *entry; (entry = file_next_entry(dir)); sum += status.st_size)
+        assert_int_equal(fstatat(dir_fd, entry->d_name, &status, 0), 0);
+    return sum;
+}
+
+static void the_limit_keeps_head_and_tail_over_all_attempts(void **state)
+{
+    for (uint32_t attempt = 0; attempt < 5; attempt++) {
+        struct log_writer writer;
+        log_writer_open(&writer, dir_fd, attempt, 32 * KIB);
+        for (int i = 0; i < 4; i++) {
+            assert_true(add(&writer, 4 * KIB - LOG_HEADER_SIZE));
+            assert_in_range(bytes_on_disk(), 1, 32 * KIB);
+        }
+        log_writer_close(&writer);
+        assert_int_equal(writer.dropped, 0);
+    }
+    assert_stream("0:4076 0:4076 gap:49152 3:4076 3:4076 4:4076 4:4076 4:4076 4:4076 ");
+}
+
+static void a_tiny_limit_counts_as_the_least(void **state)
+{
+    struct log_writer writer;
+    log_writer_open(&writer, dir_fd, 0, 1);
+    for (int i = 0; i < 1000; i++)
+        add(&writer, 100);
+    log_writer_close(&writer);
+    assert_in_range(bytes_on_disk(), LOG_LIMIT_MIN / 2, LOG_LIMIT_MIN);
+}
+
 #define FOLDER_TEST(name) cmocka_unit_test_setup_teardown(name, make_folder, remove_folder)
 
 int main(void)
@@ -114,6 +149,8 @@ int main(void)
         FOLDER_TEST(each_attempt_starts_a_segment_at_the_end),
         FOLDER_TEST(segments_stay_small),
         FOLDER_TEST(what_does_not_fit_becomes_one_gap),
+        FOLDER_TEST(the_limit_keeps_head_and_tail_over_all_attempts),
+        FOLDER_TEST(a_tiny_limit_counts_as_the_least),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
