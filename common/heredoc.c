@@ -13,7 +13,8 @@ bool heredoc_open(struct arena *arena, const char **text, struct heredoc *heredo
     at += strspn(at, " \t");
 
     AUTO_BUFFER struct buffer word = {0};
-    for (char quote = 0; *at && (quote || !strchr(" \t\n;&|()<>", *at)); at++) {
+    char quote = 0;
+    for (; *at && (quote || !strchr(" \t\n;&|()<>", *at)); at++) {
         bool escape = !quote && *at == '\\' && at[1];
         bool toggles = quote ? *at == quote : *at == '\'' || *at == '"';
         heredoc->quoted |= escape || toggles;
@@ -22,6 +23,9 @@ bool heredoc_open(struct arena *arena, const char **text, struct heredoc *heredo
         else
             buffer_add_char(&word, *(at += escape));
     }
+    /* No line could close it. Left as it is written, it gets bash's own complaint. */
+    if (quote || strchr(buffer_text(&word), '\n'))
+        return false;
     heredoc->delimiter = arena_strdup(arena, buffer_text(&word));
     *text = at;
     return true;

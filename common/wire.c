@@ -30,7 +30,8 @@ static bool scan_field(struct scan *scan, uint64_t *number, struct scan *value)
 {
     uint64_t tag;
     uint64_t size = 0;
-    if (!scan_varint(scan, &tag) || tag > UINT32_MAX)
+    /* protobuf-c lets in a field 0 whose tag is padded, and then cannot read its own copy of it. */
+    if (!scan_varint(scan, &tag) || tag > UINT32_MAX || tag >> 3 == 0)
         return false;
     *number = tag >> 3;
 

@@ -111,6 +111,16 @@ static void test_line_numbers_are_kept(void **state)
     assert_prints(&(struct sample){": {{name}} <<'E'\n{{name}}\nE\necho $LINENO", "4\n"}, "\n\n");
 }
 
+static void test_an_unclosed_delimiter_stays_a_syntax_error(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct placeholder_values values = {.of[PLACEHOLDER_NAME] = "a"};
+    AUTO_BUFFER struct buffer output = {0};
+    run_bash(placeholder_expand_shell(&arena, "true {{name}} <<'E\nx\nE\n./train", &values),
+             &output);
+    assert_non_null(strstr(buffer_text(&output), "unexpected EOF"));
+}
+
 static void test_broken_and_bottomless_scripts_are_survived(void **state)
 {
     static const char *const tokens[] = {"$(", "${", "((", "`",   "'",      "\"",
@@ -177,6 +187,7 @@ int main(void)
         cmocka_unit_test(test_any_value_stays_text_in_any_quoting),
         cmocka_unit_test(test_numbers_work_where_bash_wants_numbers),
         cmocka_unit_test(test_line_numbers_are_kept),
+        cmocka_unit_test(test_an_unclosed_delimiter_stays_a_syntax_error),
         cmocka_unit_test(test_broken_and_bottomless_scripts_are_survived),
         cmocka_unit_test(test_plain_text_gets_values_once_and_as_they_are),
         cmocka_unit_test(test_a_spec_uses_the_placeholders_of_all_its_keys),

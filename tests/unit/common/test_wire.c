@@ -51,6 +51,14 @@ static void test_malformed_and_misleading_bytes_are_refused(void **state)
     assert_null(UNPACK(request, "\x0a\0\x12\0"));
 }
 
+static void test_field_zero_is_refused_however_it_is_written(void **state)
+{
+    AUTO_ARENA struct arena arena = {0};
+    assert_null(UNPACK(spec, "\0\x04"));
+    assert_null(UNPACK(spec, "\x80\0\x04"));
+    assert_null(UNPACK(submit_request, "\x12\x03\x80\0\x04"));
+}
+
 static void test_an_absurd_number_of_fields_is_refused(void **state)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -75,6 +83,7 @@ int main(void)
         cmocka_unit_test(test_no_bytes_give_the_defaults),
         cmocka_unit_test(test_unknown_fields_are_passed_over),
         cmocka_unit_test(test_malformed_and_misleading_bytes_are_refused),
+        cmocka_unit_test(test_field_zero_is_refused_however_it_is_written),
         cmocka_unit_test(test_an_absurd_number_of_fields_is_refused),
         cmocka_unit_test(test_enums_go_by_lower_case_names),
     };
