@@ -68,6 +68,7 @@ int command_ask(struct call *call, const Request *request, Reply **reply);
 int command_report(const struct call *call, int result);
 
 extern const struct command command_cancel;
+extern const struct command command_doctor;
 extern const struct command command_gpus;
 extern const struct command command_logs;
 extern const struct command command_ls;

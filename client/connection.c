@@ -28,6 +28,7 @@ static struct policy policy_of(const Request *request)
     case REQUEST__BODY_SHOW:
     case REQUEST__BODY_CANCEL:
     case REQUEST__BODY_GPUS:
+    case REQUEST__BODY_DOCTOR:
         return (struct policy){.repeatable = true};
     case REQUEST__BODY_WAIT:
         return (struct policy){.repeatable = true, .long_poll = true};
@@ -49,6 +50,8 @@ static bool answers(const Request *request, const Reply *reply)
         return reply->logs && reply->logs->job;
     case REQUEST__BODY_GPUS:
         return reply->gpus;
+    case REQUEST__BODY_DOCTOR:
+        return reply->doctor;
     case REQUEST__BODY_REMOVE:
         return true;
     default:

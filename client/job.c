@@ -116,6 +116,11 @@ static json_t *attempt_to_json(const AttemptInfo *attempt)
     json_put(json, "ended_at", json_of_time(attempt->ended_at));
     json_put(json, "gpu_ids", json_of_ids(attempt->gpu_ids, attempt->n_gpu_ids));
     json_put(json, "master_port", json_of_number(attempt->master_port, attempt->master_port));
+    Usage usage = attempt->usage ? *attempt->usage : (Usage)USAGE__INIT;
+    json_put(json, "peak_memory", json_of_number(usage.peak_memory, (int64_t)usage.peak_memory));
+    json_put(json, "cpu_seconds",
+             usage.cpu_time ? json_real((double)usage.cpu_time / SECOND) : json_null());
+    json_put(json, "log_bytes_dropped", json_integer((json_int_t)usage.log_dropped));
     json_put(json, "ranks", ranks);
     return json;
 }

@@ -6,8 +6,8 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &command_submit, &command_run,    &command_ls,     &command_show, &command_logs,
-    &command_wait,   &command_cancel, &command_signal, &command_rm,   &command_gpus,
+    &command_submit, &command_run,    &command_ls, &command_show, &command_logs,   &command_wait,
+    &command_cancel, &command_signal, &command_rm, &command_gpus, &command_doctor,
 };
 
 /* Words that other tools have taught people, to suggest from. */

@@ -18,6 +18,14 @@ void arena_clear(struct arena *arena)
     }
 }
 
+void arena_adopt(struct arena *arena, struct arena *other)
+{
+    struct arena_block **end = &arena->blocks;
+    while (*end)
+        end = &(*end)->next;
+    *end = take_pointer(&other->blocks);
+}
+
 void *arena_alloc(struct arena *arena, size_t count, size_t size)
 {
     size_t bytes;

@@ -13,6 +13,9 @@ struct arena {
 /* Frees everything. The arena can be used again. */
 void arena_clear(struct arena *arena);
 
+/* Moves all of `other` into `arena`. */
+void arena_adopt(struct arena *arena, struct arena *other);
+
 /* Zeroed memory for `count` items. */
 void *arena_alloc(struct arena *arena, size_t count, size_t size) RETURNS_NONNULL;
 

@@ -10,6 +10,8 @@ struct channel {
     const struct channel_handlers *handlers;
     void *context;
     struct buffer input;
+    size_t *allowance;
+    size_t charged;
     bool awaiting_reply;
     bool ended;
 };
@@ -33,14 +35,34 @@ static void end(struct channel *channel, int code)
     channel->handlers->on_end(channel->context, code);
 }
 
+static bool charge(struct channel *channel)
+{
+    ssize_t size = frame_size(channel->input.data, channel->input.size);
+    if (!channel->allowance || channel->charged || size <= 0)
+        return true;
+    if ((size_t)size > *channel->allowance)
+        return false;
+    channel->charged = (size_t)size;
+    *channel->allowance -= channel->charged;
+    return true;
+}
+
+static void refund(struct channel *channel)
+{
+    if (channel->charged)
+        *channel->allowance += channel->charged;
+    channel->charged = 0;
+}
+
 static void deliver(struct channel *channel)
 {
     const struct channel_handlers *handlers = channel->handlers;
     while (!channel->ended && !channel->awaiting_reply) {
         AUTO_ARENA struct arena arena = {0};
         void *message;
-        ssize_t used = frame_unpack(channel->input.data, channel->input.size, &arena,
-                                    handlers->type, &message);
+        ssize_t used = charge(channel) ? frame_unpack(channel->input.data, channel->input.size,
+                                                      &arena, handlers->type, &message)
+                                       : -ENOBUFS;
         if (used < 0)
             end(channel, (int)used);
         if (used <= 0)
@@ -85,6 +107,11 @@ struct channel *channel_open(int fd, const struct channel_handlers *handlers, vo
     return channel;
 }
 
+void channel_charge_to(struct channel *channel, size_t *allowance)
+{
+    channel->allowance = allowance;
+}
+
 static void outgoing_free(struct outgoing *outgoing)
 {
     buffer_free(&outgoing->frame);
@@ -102,6 +129,7 @@ static void on_written(uv_write_t *request, int status)
         return;
     }
     channel->awaiting_reply = false;
+    refund(channel);
     uv_read_start(stream_of(channel), on_alloc, on_read);
     deliver(channel);
 }
@@ -125,5 +153,6 @@ static void on_closed(uv_handle_t *handle)
 void channel_close(struct channel *channel)
 {
     channel->ended = true;
+    refund(channel);
     uv_close((uv_handle_t *)&channel->pipe, on_closed);
 }

@@ -19,6 +19,12 @@ struct channel_handlers {
 /* Takes the descriptor. */
 struct channel *channel_open(int fd, const struct channel_handlers *handlers, void *context);
 
+/*
+ * In lockstep: takes each frame's size from *allowance, which channels may share, until its reply
+ * has gone out. A frame that does not fit ends the channel with -ENOBUFS.
+ */
+void channel_charge_to(struct channel *channel, size_t *allowance);
+
 /* A failure to send shows as the channel's end. */
 void channel_send(struct channel *channel, const void *message);
 

@@ -119,13 +119,17 @@ struct flag {
 };
 
 /* Splits "--name value" and "--name=value". Returns how many flags there are. */
-static int split_flags(struct arena *arena, char **words, struct flag *flags, struct error *error)
+static int split_flags(struct config *config, struct flag *flags, struct error *error)
 {
     int count = 0;
-    for (; *words; words++) {
+    for (char **words = config->argv + 1; *words; words++) {
+        if (streq(*words, "--check-config")) {
+            config->check_only = true;
+            continue;
+        }
         if (!text_after(*words, "--"))
             return error_say(error, -EINVAL, "unexpected argument \"%s\"", *words);
-        char *value = arena_strdup(arena, *words + 2);
+        char *value = arena_strdup(&config->arena, *words + 2);
         const char *name = strsep(&value, "=");
         if (!value && !(value = *++words))
             return error_say(error, -EINVAL, "--%s needs a value", name);
@@ -182,7 +186,7 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
             setting_apply(setting, config, &config->arena, setting->fallback, error);
 
     struct flag *flags = arena_alloc(&config->arena, (size_t)argc, sizeof *flags);
-    int count = split_flags(&config->arena, argv + 1, flags, error);
+    int count = split_flags(config, flags, error);
     if (count < 0)
         return count;
 
@@ -202,16 +206,21 @@ int config_reload(struct config *config, struct error *error)
         if (setting->needs_restart && !setting_is_same(setting, config, &fresh))
             r = error_say(error, -EBUSY, "a new %s needs a restart, which leaves jobs running",
                           setting->name);
-    arena_clear(r < 0 ? &fresh.arena : &config->arena);
-    if (r == 0)
-        *config = fresh;
-    return r;
+    if (r < 0) {
+        arena_clear(&fresh.arena);
+        return r;
+    }
+    /* Requests in progress may still point at the old strings. */
+    arena_adopt(&fresh.arena, &config->arena);
+    *config = fresh;
+    return 0;
 }
 
 void config_print_help(FILE *out)
 {
     fprintf(out, "  --config FILE\n        settings as \"name = value\" lines; for root, %s\n",
             SYSTEM_CONFIG);
+    fputs("  --check-config\n        only check the settings, and exit with 0 or 2\n", out);
     for (const struct setting *setting = config_settings; setting->name; setting++)
         setting_print_help(setting, out);
 }

@@ -7,6 +7,7 @@ struct config {
     struct arena arena;
     int argc;
     char **argv;
+    bool check_only;
 
     const char *socket;
     const char *state_dir;

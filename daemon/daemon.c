@@ -6,8 +6,9 @@
 #include <sys/stat.h>
 
 #include "common/file.h"
-#include "common/text.h"
+#include "daemon/checkup.h"
 #include "daemon/journal.h"
+#include "daemon/service.h"
 
 /* The first submit should know the GPUs, but a slow driver must not keep clients out. */
 #define FIRST_SAMPLE_PATIENCE SECOND
@@ -36,37 +37,27 @@ static int lock_state_dir(const char *path, struct error *error)
     return error_set(error, -errno, "cannot lock the state directory %s", path);
 }
 
-static void describe_gpus(const struct ledger *ledger)
+static void log_checkups(const struct daemon *daemon)
 {
-    size_t count = ledger_count(ledger);
-    if (ledger_problem(ledger))
-        journal(LOG_WARNING, "GPU jobs will wait: %s", ledger_problem(ledger));
-    else if (count == 0)
-        journal(LOG_INFO,
-                "no GPUs here, so only CPU jobs run; --virtual-gpus N pretends otherwise");
-    else
-        journal(LOG_INFO, "%zu %sGPU%s", count, ledger->is_virtual ? "virtual " : "",
-                text_plural(count));
-}
-
-static void describe_protections(const struct daemon *daemon)
-{
-    journal(LOG_INFO, "%s",
-            geteuid() == 0 ? "serving every user; jobs run as their submitters"
-                           : "not root, so serving only the user who started it");
-    if (daemon->runner.cgroup)
-        journal(LOG_INFO, "jobs are held in cgroups below %s", daemon->runner.cgroup);
-    else
-        journal(LOG_NOTICE, "jobs are held by a subreaper, not by cgroups: %s",
-                daemon->runner.why_no_cgroup.message);
+    static const int priorities[] = {
+        [HEALTH__OK] = LOG_INFO, [HEALTH__OFF] = LOG_NOTICE, [HEALTH__PROBLEM] = LOG_WARNING};
+    AUTO_ARENA struct arena arena = {0};
+    const Checkups *all = checkup_all(daemon, &arena);
+    for (size_t i = 0; i < all->n_checkups; i++) {
+        const Checkup *checkup = all->checkups[i];
+        journal(priorities[checkup->health], "%s: %s", checkup->name, checkup->detail);
+    }
 }
 
 static void open_to_clients(struct daemon *daemon)
 {
     uv_timer_stop(&daemon->first_sample_deadline);
-    if (listener_accept(&daemon->listener, daemon))
-        journal(LOG_INFO, "dtraind " DTRAIN_VERSION " on %s is listening at %s",
-                daemon->config.node_name, daemon->config.socket);
+    if (!listener_accept(&daemon->listener, daemon))
+        return;
+    log_checkups(daemon);
+    journal(LOG_INFO, "dtraind " DTRAIN_VERSION " on %s is listening at %s",
+            daemon->config.node_name, daemon->config.socket);
+    service_ready();
 }
 
 static void on_first_sample_late(uv_timer_t *timer)
@@ -82,10 +73,12 @@ static void on_sample(void *context, const GpuSample *sample, uint64_t poll)
     DriverState before = ledger->driver;
     if (ledger_update(ledger, sample, poll))
         queue_schedule_soon(daemon);
-    if (first || ledger->driver != before)
-        describe_gpus(ledger);
     if (first)
         open_to_clients(daemon);
+    else if (ledger->driver != before && ledger_problem(ledger))
+        journal(LOG_WARNING, "GPU jobs wait: %s", ledger_problem(ledger));
+    else if (ledger->driver != before)
+        journal(LOG_NOTICE, "the NVIDIA driver now shows %zu GPUs", ledger_count(ledger));
 }
 
 static void start_gpus(struct daemon *daemon)
@@ -93,7 +86,6 @@ static void start_gpus(struct daemon *daemon)
     loop_timer_init(&daemon->first_sample_deadline, daemon);
     if (daemon->config.virtual_gpus) {
         ledger_make_virtual(&daemon->ledger, (uint32_t)daemon->config.virtual_gpus);
-        describe_gpus(&daemon->ledger);
         open_to_clients(daemon);
         return;
     }
@@ -128,9 +120,22 @@ int daemon_start(struct daemon *daemon, struct error *error)
         runner_close(&daemon->runner);
         return r;
     }
-    describe_protections(daemon);
+    expiry_start(daemon);
     start_gpus(daemon);
     return 0;
+}
+
+void daemon_reload(struct daemon *daemon)
+{
+    struct error error;
+    service_reloading();
+    if (config_reload(&daemon->config, &error) < 0)
+        journal(LOG_ERR, "the settings stay as they were: %s", error.message);
+    else
+        journal(LOG_INFO, "the settings are reloaded");
+    queue_schedule_soon(daemon);
+    expiry_nudge(daemon);
+    service_ready();
 }
 
 static void on_last_commit(void *context, const struct error *failure)
@@ -143,6 +148,7 @@ static void on_last_commit(void *context, const struct error *failure)
 void daemon_stop(struct daemon *daemon)
 {
     journal(LOG_INFO, "stopping; jobs run on, and the next dtraind picks them up");
+    service_stopping();
     listener_close(&daemon->listener);
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_last_commit, daemon);
 }

@@ -6,6 +6,7 @@
 #include "daemon/gpu/monitor.h"
 #include "daemon/queue.h"
 #include "daemon/rpc/listener.h"
+#include "daemon/runner/expiry.h"
 #include "daemon/runner/runner.h"
 #include "daemon/store/store.h"
 
@@ -16,12 +17,16 @@ struct daemon {
     struct ledger ledger;
     struct monitor monitor;
     struct queue queue;
+    struct expiry expiry;
     struct listener listener;
     uv_timer_t first_sample_deadline;
 };
 
 /* Takes the state directory and the socket, and picks up where the last daemon left off. */
 int daemon_start(struct daemon *daemon, struct error *error);
+
+/* Takes in the configuration file again, or logs why not. */
+void daemon_reload(struct daemon *daemon);
 
 /* Ends the loop once what has been written is committed. Jobs run on. */
 void daemon_stop(struct daemon *daemon);

@@ -1,8 +1,10 @@
 /* dtraind: owns a box's GPUs, queues jobs and has them run. */
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "daemon/daemon.h"
 #include "daemon/journal.h"
+#include "daemon/service.h"
 
 #define EXIT_USAGE 2
 #define STOP_PATIENCE_SECONDS 10
@@ -19,7 +21,7 @@ static bool answer_question(const char *word)
         return false;
     puts("Usage: dtraind [OPTION]...\n"
          "Queues training jobs for this box's GPUs, and runs them. Stays in the foreground.\n"
-         "Each option but --config is also a setting in that file.\n");
+         "Each option after the first two is also a setting in the configuration file.\n");
     config_print_help(stdout);
     return true;
 }
@@ -31,13 +33,26 @@ static void on_stop_signal(uv_signal_t *handle, int signal)
     daemon_stop(&the_daemon);
 }
 
+static void on_reload_signal(uv_signal_t *handle, int signal)
+{
+    daemon_reload(&the_daemon);
+}
+
+/* Every client, follower and running job takes a descriptor. */
+static void raise_file_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 static void watch_signals(void)
 {
     static struct {
         int number;
         uv_signal_cb callback;
         uv_signal_t handle;
-    } watched[] = {{SIGTERM, on_stop_signal}, {SIGINT, on_stop_signal}};
+    } watched[] = {{SIGTERM, on_stop_signal}, {SIGINT, on_stop_signal}, {SIGHUP, on_reload_signal}};
 
     signal(SIGPIPE, SIG_IGN);
     for (size_t i = 0; i < COUNT_OF(watched); i++) {
@@ -57,6 +72,11 @@ int main(int argc, char **argv)
         fprintf(stderr, "dtraind: %s\n", error.message);
         return EXIT_USAGE;
     }
+    if (the_daemon.config.check_only)
+        return EXIT_SUCCESS;
+
+    raise_file_limit();
+    service_start_watchdog();
     watch_signals();
     if (daemon_start(&the_daemon, &error) < 0) {
         journal(LOG_ERR, "%s", error.message);

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "daemon/daemon.h"
+#include "daemon/containment.h"
 #include "daemon/journal.h"
 
 static int compare_id(const void *id, const void *slot)
@@ -53,6 +53,10 @@ static void launch(void *context, const struct error *failure)
     request.n_cuda_ids = allocation->n_cuda_ids;
     request.cgroup = allocation->cgroup;
     request.token = allocation->token;
+    request.containment = allocation->containment;
+    request.log_limit = daemon->config.log_limit;
+    request.memlock = daemon->config.job_memlock;
+    request.open_files = daemon->config.job_open_files;
 
     AUTO_ARENA struct arena arena = {0};
     struct error error;
@@ -80,6 +84,7 @@ static void retire(void *context, const struct error *failure)
     struct live_job **slot = find_slot(queue, live->job.id);
     size_t later = (size_t)(queue->jobs + --queue->count - slot);
     memmove(slot, slot + 1, later * sizeof(void *));
+    expiry_nudge(live->daemon);
     job_clear(&live->job);
     free(live);
 }
@@ -138,7 +143,6 @@ static struct sched_job needs_of(const struct job *job)
         .id = job->id,
         .gpu_count = spec->gpus,
         .ports = spec->private_ports,
-        .port_count = spec->n_private_ports,
     };
     for (size_t i = 0; i < spec->n_gpu_ids; i++)
         needs.exact_gpus |= GPU_BIT(MIN(spec->gpu_ids[i], SCHED_GPUS_MAX - 1));
@@ -154,6 +158,7 @@ struct live_job *queue_add(struct daemon *daemon, struct job *job)
     struct queue *queue = &daemon->queue;
     queue->jobs = xreallocarray(queue->jobs, roundup(queue->count + 1, 1024), sizeof(void *));
     queue->jobs[queue->count++] = live;
+    queue->last_added_id = MAX(queue->last_added_id, live->job.id);
     return live;
 }
 
@@ -163,8 +168,18 @@ static void start(struct live_job *live, gpu_set gpus)
     Allocation allocation = ALLOCATION__INIT;
     ledger_allocate(&live->daemon->ledger, gpus, &allocation, &arena);
     runner_allocate(&live->daemon->runner, &live->job, &allocation, &arena);
+    containment_allocate(live->daemon, live->job.spec, &allocation);
+    containment_warn(live->daemon, &live->job);
     queue_apply(live, &(struct job_event){
                           .type = JOB_ALLOCATED, .now = clock_wall(), .allocation = &allocation});
+}
+
+static size_t shared_port_count(const struct live_job *live)
+{
+    const struct attempt *attempt = &live->job.attempt;
+    bool private = attempt->live ? attempt->allocation->containment->private_ports
+                                 : containment_has_private_ports(live->daemon);
+    return private ? 0 : live->job.spec->n_private_ports;
 }
 
 void queue_schedule(struct daemon *daemon)
@@ -177,6 +192,7 @@ void queue_schedule(struct daemon *daemon)
     for (size_t i = 0; i < queue->count; i++) {
         struct live_job *live = queue->jobs[i];
         live->sched.running = live->job.attempt.live;
+        live->sched.port_count = shared_port_count(live);
         if (!job_is_done(&live->job))
             jobs[count++] = &live->sched;
     }
@@ -217,7 +233,7 @@ int queue_recover(struct daemon *daemon, struct error *error)
         return error_say(error, r, "cannot load the queue: %s", error->message);
     /* With a database from a backup, a new job must not adopt a forgotten one's files. */
     uint64_t last_on_disk = runner_last_id(&daemon->runner);
-    queue->last_id = MAX(queue->last_id, last_on_disk);
+    queue->last_added_id = queue->last_id = MAX(queue->last_id, last_on_disk);
 
     for (size_t i = 0; i < queue->count; i++) {
         struct live_job *live = queue->jobs[i];

@@ -28,7 +28,8 @@ struct live_job {
 struct queue {
     struct live_job **jobs; /* by id */
     size_t count;
-    uint64_t last_id;
+    uint64_t last_id;       /* the last one given out */
+    uint64_t last_added_id; /* later ones belong to submits that are being committed */
     uv_idle_t schedule_soon;
 };
 

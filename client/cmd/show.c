@@ -77,6 +77,16 @@ static const char *rank_outcome(struct arena *arena, const Rank *rank, const Att
     return attempt->ended_at ? "unknown" : "running";
 }
 
+static void print_usage(struct arena *arena, const Usage *usage)
+{
+    struct table table = TABLE_OF(arena, field_columns);
+    if (usage && usage->peak_memory)
+        add_field(&table, "peak memory", units_size(usage->peak_memory).text);
+    if (usage && usage->cpu_time)
+        add_field(&table, "CPU time", units_duration(usage->cpu_time).text);
+    table_print(&table);
+}
+
 static void print_attempt(struct arena *arena, const JobInfo *job, const AttemptInfo *attempt)
 {
     AUTO_BUFFER struct buffer heading = {0};
@@ -88,6 +98,7 @@ static void print_attempt(struct arena *arena, const JobInfo *job, const Attempt
     if (attempt->master_port)
         buffer_printf(&heading, ", master port %u", attempt->master_port);
     print_heading(heading.data);
+    print_usage(arena, attempt->usage);
 
     static const struct column columns[] = {
         {"RANK", COLUMN_NUMBER}, {"PID", COLUMN_NUMBER}, {"ENDED", COLUMN_TIME}, {"OUTCOME"}};

@@ -25,6 +25,16 @@ static json_t *duration_json(int64_t duration)
                              : json_integer(duration / SECOND);
 }
 
+/* "64G" where that is exact, and bytes otherwise. */
+static json_t *size_json(uint64_t size)
+{
+    struct label label = units_size(size);
+    uint64_t read_back;
+    if (units_parse_size(label.text, &read_back) == 0 && read_back == size)
+        return json_string(label.text);
+    return json_integer((json_int_t)size);
+}
+
 static json_t *item_json(const struct spec_key *key, const Spec *spec, size_t index)
 {
     if (spec_key_is_text(key))
@@ -38,6 +48,8 @@ static json_t *item_json(const struct spec_key *key, const Spec *spec, size_t in
         return json_string(wire_enum_name(spec_key_field(key)->descriptor, (int)number).text);
     case SPEC_TYPE_DURATION:
         return duration_json(number);
+    case SPEC_TYPE_SIZE:
+        return size_json((uint64_t)number);
     case SPEC_TYPE_SIGNAL:
         return json_string(units_signal((int)number).text);
     default:

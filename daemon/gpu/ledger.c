@@ -154,6 +154,8 @@ void ledger_allocate(const struct ledger *ledger, gpu_set gpus, Allocation *allo
                      struct arena *arena)
 {
     allocation->virtual_gpus = gpus && ledger->is_virtual;
+    Containment *containment = wire_new(arena, &containment__descriptor);
+    allocation->containment = containment;
     for (size_t i = 0; i < ledger_count(ledger); i++) {
         const GpuDevice *device = ledger->inventory->devices[i];
         if (problem_of(ledger, device) || !(gpus & GPU_BIT(device->index)))
@@ -161,6 +163,7 @@ void ledger_allocate(const struct ledger *ledger, gpu_set gpus, Allocation *allo
         ARENA_PUSH(arena, allocation->gpu_uuids, allocation->n_gpu_uuids, device->uuid);
         ARENA_PUSH(arena, allocation->gpu_ids, allocation->n_gpu_ids, device->index);
         ARENA_PUSH(arena, allocation->cuda_ids, allocation->n_cuda_ids, device->cuda_index);
+        ARENA_PUSH(arena, containment->gpu_minors, containment->n_gpu_minors, device->minor);
     }
 }
 

@@ -34,6 +34,7 @@ struct job {
     int64_t submitted_at;
     int64_t started_at;
     int64_t ended_at;
+    bool log_expired;
     uint32_t attempts;
     struct attempt attempt;
 };

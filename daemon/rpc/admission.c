@@ -27,9 +27,27 @@ static int check_gpus(const struct daemon *daemon, const Spec *spec, struct erro
     return 0;
 }
 
+static int check_queue_length(const struct daemon *daemon, uid_t uid, struct error *error)
+{
+    const struct queue *queue = &daemon->queue;
+    uint64_t most = daemon->config.max_queued_jobs;
+    if (!most || queue->count < most)
+        return 0;
+    size_t own = 0;
+    for (size_t i = 0; i < queue->count; i++)
+        own += queue->jobs[i]->job.uid == uid && !job_has_ended(&queue->jobs[i]->job);
+    if (own < most)
+        return 0;
+    return error_say(error, -EDQUOT,
+                     "you have %zu job%s queued or running, and max_queued_jobs allows no more; "
+                     "wait for some, or cancel them",
+                     own, text_plural(own));
+}
+
 int admission_check(const struct daemon *daemon, uid_t uid, const Spec *spec, struct error *error)
 {
     if (geteuid() != 0 && uid != geteuid())
         return error_say(error, -EPERM, "this dtraind runs jobs only for the user who started it");
-    return check_gpus(daemon, spec, error);
+    int r = check_gpus(daemon, spec, error);
+    return r < 0 ? r : check_queue_length(daemon, uid, error);
 }

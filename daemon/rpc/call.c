@@ -25,15 +25,14 @@ struct call *call_new(struct daemon *daemon, struct connection *connection, stru
 
 void call_abandon(struct call *call)
 {
-    call->connection = NULL;
+    call->abandoned = true;
     if (call->on_abandon)
         call->on_abandon(call);
 }
 
 void call_reply(struct call *call)
 {
-    if (call->connection)
-        connection_reply(call->connection, &call->reply);
+    connection_reply(call->connection, &call->reply);
     job_clear(&call->stored_job);
     arena_clear(&call->arena);
     free(call);

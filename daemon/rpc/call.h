@@ -11,7 +11,8 @@ struct caller {
 
 struct call {
     struct daemon *daemon;
-    struct connection *connection; /* NULL once the client has gone */
+    struct connection *connection;
+    bool abandoned;
     struct caller caller;
     struct arena arena; /* the request, the reply, and the handler's own state */
     Request *request;

@@ -1,5 +1,6 @@
 /* logs: one batch of records, read off the loop. A follower's call waits until there are some. */
 #include <fcntl.h>
+#include <inttypes.h>
 
 #include "common/log_reader.h"
 #include "daemon/rpc/rpc.h"
@@ -135,7 +136,7 @@ static void on_batch_read(void *context)
     reading->busy = false;
     bool nothing_yet = reading->result == 0 && reading->records.size == 0 &&
                        call->reply.logs->job->state < JOB_STATE__SUCCEEDED;
-    if (nothing_yet && call->request->logs->wait && call->connection)
+    if (nothing_yet && call->request->logs->wait && !call->abandoned)
         await_change(reading);
     else
         finish(reading);
@@ -164,6 +165,12 @@ static void on_abandon(struct call *call)
 
 static void handle_logs(struct call *call, const struct job *job)
 {
+    if (job->log_expired) {
+        call_refuse(call, REFUSAL_KIND__NOT_FOUND,
+                    "job %" PRIu64 "'s log has expired; \"output\" keeps a copy of a job's log",
+                    job->id);
+        return;
+    }
     const LogsRequest *request = call->request->logs;
     struct reading *reading = call->state = xcalloc(1, sizeof *reading);
     *reading = (struct reading){

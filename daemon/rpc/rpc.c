@@ -3,12 +3,14 @@
 
 #include <inttypes.h>
 
+#define SMALL_REQUEST_MAX (16 * KIB)
+
 static const struct rpc *const rpcs[] = {
     [REQUEST__BODY_SUBMIT] = &rpc_submit, [REQUEST__BODY_LIST] = &rpc_list,
     [REQUEST__BODY_SHOW] = &rpc_show,     [REQUEST__BODY_LOGS] = &rpc_logs,
     [REQUEST__BODY_WAIT] = &rpc_wait,     [REQUEST__BODY_CANCEL] = &rpc_cancel,
     [REQUEST__BODY_SIGNAL] = &rpc_signal, [REQUEST__BODY_REMOVE] = &rpc_remove,
-    [REQUEST__BODY_GPUS] = &rpc_gpus,
+    [REQUEST__BODY_GPUS] = &rpc_gpus,     [REQUEST__BODY_DOCTOR] = &rpc_doctor,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */
@@ -32,6 +34,10 @@ void rpc_dispatch(struct call *call)
     }
     if (geteuid() != 0 && call->caller.uid != geteuid() && call->caller.uid != 0) {
         call_refuse(call, REFUSAL_KIND__DENIED, "this dtraind serves only the user who started it");
+        return;
+    }
+    if (!rpc->large && request__get_packed_size(call->request) > SMALL_REQUEST_MAX) {
+        call_refuse(call, REFUSAL_KIND__REFUSED, "only a submit can be larger than 16 KiB");
         return;
     }
     if (rpc->access == ACCESS_ANYONE) {

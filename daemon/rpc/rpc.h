@@ -12,6 +12,7 @@ enum access {
 struct rpc {
     const char *action; /* completes "only its owner can ..." */
     enum access access;
+    bool large; /* it may fill a frame */
 
     /* Must end the call, now or later. `job` is NULL under ACCESS_ANYONE. */
     void (*handle)(struct call *call, const struct job *job);
@@ -26,6 +27,7 @@ extern const struct rpc rpc_cancel;
 extern const struct rpc rpc_signal;
 extern const struct rpc rpc_remove;
 extern const struct rpc rpc_gpus;
+extern const struct rpc rpc_doctor;
 
 /* Checks the caller's access, and hands the call to its handler. */
 void rpc_dispatch(struct call *call);

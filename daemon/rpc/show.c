@@ -1,4 +1,5 @@
 /* show: one job, and for its owner the spec and the history. */
+#include "daemon/job/secrets.h"
 #include "daemon/rpc/rpc.h"
 
 /* Not every report is committed, so the latest one is fresher than the database. */
@@ -11,6 +12,7 @@ static void overlay_report(const struct job *job, JobDetails *details)
     attempt->started_at = report->started_at;
     attempt->ended_at = report->ended_at;
     attempt->master_port = report->master_port;
+    attempt->usage = report->usage;
     attempt->ranks = report->ranks;
     attempt->n_ranks = report->n_ranks;
 }
@@ -28,7 +30,7 @@ static void on_history_committed(void *context, const struct error *failure)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
         return;
     }
-    details.spec = job->spec;
+    details.spec = secrets_mask_spec(&call->arena, job->spec);
     details.resolved = job->resolved;
     overlay_report(job, &details);
     call->reply.details = &details;

@@ -1,6 +1,8 @@
 /* submit: validate, look at the files as the owner, commit, and only then answer. */
 #include "common/spec.h"
+#include "daemon/containment.h"
 #include "daemon/helper.h"
+#include "daemon/job/advice.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/rpc.h"
 #include "proto/asuser.pb-c.h"
@@ -74,12 +76,10 @@ static void on_committed(void *context, const struct error *failure)
     call_reply_with_job(call);
 }
 
-static void commit(struct submit *submit, const TaskResult *checked)
+static void build_job(struct submit *submit, const TaskResult *checked)
 {
     const SubmitRequest *request = request_of(submit);
-    struct daemon *daemon = submit->call->daemon;
     struct job *job = &submit->job;
-    job->id = job->submission = ++daemon->queue.last_id;
     job->uid = submit->call->caller.uid;
     job->user = arena_strdup(&job->arena, checked->user);
     job->spec = wire_copy(&job->arena, request->spec);
@@ -88,6 +88,17 @@ static void commit(struct submit *submit, const TaskResult *checked)
         job->resolved = wire_copy(&job->arena, checked->resolved);
     job->exit_code = JOB_NO_EXIT_CODE;
     job->submitted_at = clock_wall();
+    advice_give(job);
+    containment_warn(submit->call->daemon, job);
+}
+
+static void commit(struct submit *submit, const TaskResult *checked)
+{
+    const SubmitRequest *request = request_of(submit);
+    struct daemon *daemon = submit->call->daemon;
+    struct job *job = &submit->job;
+    build_job(submit, checked);
+    job->id = job->submission = ++daemon->queue.last_id;
 
     LIST_INSERT_HEAD(&in_progress, submit, link);
     store_add_submission(&daemon->store, job, request->request_id, request->submitter);
@@ -95,8 +106,13 @@ static void commit(struct submit *submit, const TaskResult *checked)
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, submit);
 }
 
-static void answer_dry_run(struct call *call, const TaskResult *checked)
+static void answer_dry_run(struct submit *submit, const TaskResult *checked)
 {
+    struct call *call = submit->call;
+    build_job(submit, checked);
+    call->reply.job = call_describe(call, &submit->job);
+    job_clear(&submit->job);
+
     JobDetails details = JOB_DETAILS__INIT;
     details.spec = call->request->submit->spec;
     details.resolved = checked->resolved;
@@ -124,7 +140,7 @@ static void on_checked(void *context, void *answer, int code)
         call_refuse_with(call, *checked->key ? REFUSAL_KIND__BAD_SPEC : REFUSAL_KIND__REFUSED,
                          &error);
     } else if (request_of(submit)->dry_run) {
-        answer_dry_run(call, checked);
+        answer_dry_run(submit, checked);
     } else if (!answer_repeat(call)) { /* one may have overtaken us meanwhile */
         commit(submit, checked);
     }
@@ -186,4 +202,4 @@ static void handle_submit(struct call *call, const struct job *unused)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 
-const struct rpc rpc_submit = {.access = ACCESS_ANYONE, .handle = handle_submit};
+const struct rpc rpc_submit = {.access = ACCESS_ANYONE, .large = true, .handle = handle_submit};

@@ -38,7 +38,10 @@ int runner_open(struct runner *runner, const struct config *config, struct error
     if (r < 0)
         return error_set(error, r, "cannot read the boot id from /proc");
     runner->boot_id = xasprintf("%.36s", boot_id.data);
-    return open_cgroup(runner, config, error);
+    r = open_cgroup(runner, config, error);
+    if (r == 0)
+        protections_probe(&runner->protections, runner->cgroup);
+    return r;
 }
 
 void runner_close(struct runner *runner)

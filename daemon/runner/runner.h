@@ -3,6 +3,7 @@
 
 #include "daemon/config.h"
 #include "daemon/job/job.h"
+#include "daemon/runner/protections.h"
 
 struct runner {
     char *jobs_path; /* holds a directory per job, named by its id */
@@ -10,6 +11,7 @@ struct runner {
     char *boot_id;
     char *cgroup; /* NULL if jobs go without */
     struct error why_no_cgroup;
+    struct protections protections;
 };
 
 int runner_open(struct runner *runner, const struct config *config, struct error *error);

@@ -3,9 +3,10 @@
 
 #include "daemon/store/store.h"
 
-#define SELECT_JOBS                                                                            \
-    "SELECT id, submission, uid, user, spec, resolved, state, stop_cause, reason, exit_code,"  \
-    " warnings, submitted_at, jobs.started_at, jobs.ended_at, jobs.attempts, allocation, live" \
+#define SELECT_JOBS                                                                           \
+    "SELECT id, submission, uid, user, spec, resolved, state, stop_cause, reason, exit_code," \
+    " warnings, submitted_at, jobs.started_at, jobs.ended_at, jobs.attempts, log_expired,"    \
+    " allocation, live"                                                                       \
     " FROM jobs LEFT JOIN attempts ON job = id AND number = jobs.attempts - 1 "
 
 #define DONE_IN_STATES "done AND (1 << state) & ?1"
@@ -53,13 +54,15 @@ static int read_job(struct cursor *cursor, struct job *job)
     job->started_at = next_number(cursor);
     job->ended_at = next_number(cursor);
     job->attempts = (uint32_t)next_number(cursor);
+    job->log_expired = next_number(cursor);
     if (job->attempts > 0) {
         job->attempt.allocation =
             next_message(cursor, &job->attempt.arena, &allocation__descriptor);
         job->attempt.live = next_number(cursor);
     }
     bool whole = job->spec && job->spec->name && job->resolved;
-    return whole && (job->attempts == 0 || job->attempt.allocation) ? 0 : -EUCLEAN;
+    const Allocation *allocation = job->attempt.allocation;
+    return whole && (job->attempts == 0 || (allocation && allocation->containment)) ? 0 : -EUCLEAN;
 }
 
 struct visitor {
@@ -130,6 +133,7 @@ static int add_attempt(void *context, sqlite3_stmt *row)
     attempt->started_at = next_number(&cursor);
     attempt->ended_at = next_number(&cursor);
     attempt->master_port = (uint32_t)next_number(&cursor);
+    attempt->usage = next_message(&cursor, history->arena, &usage__descriptor);
     ARENA_PUSH(history->arena, history->details->attempts, history->details->n_attempts, attempt);
     return 0;
 }
@@ -173,7 +177,7 @@ int store_load_history(struct store *store, uint64_t id, JobDetails *details, st
         const char *text;
         sql_row_fn *add;
     } parts[] = {
-        {"SELECT allocation, number, started_at, ended_at, master_port"
+        {"SELECT allocation, number, started_at, ended_at, master_port, usage"
          " FROM attempts WHERE job = ? ORDER BY number",
          add_attempt},
         {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error"

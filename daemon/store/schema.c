@@ -30,6 +30,7 @@ const char *const schema_migrations[] = {
     "  started_at INTEGER NOT NULL DEFAULT 0,"
     "  ended_at INTEGER NOT NULL DEFAULT 0,"
     "  attempts INTEGER NOT NULL DEFAULT 0,"
+    "  log_expired INTEGER NOT NULL DEFAULT 0,"
     "  done INTEGER NOT NULL DEFAULT 0);" /* ended, with no process left */
     "CREATE INDEX jobs_open ON jobs (id) WHERE NOT done;"
     "CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE done;"
@@ -44,6 +45,7 @@ const char *const schema_migrations[] = {
     "  started_at INTEGER NOT NULL DEFAULT 0,"
     "  ended_at INTEGER NOT NULL DEFAULT 0,"
     "  master_port INTEGER NOT NULL DEFAULT 0,"
+    "  usage BLOB," /* Usage */
     "  PRIMARY KEY (job, number)) WITHOUT ROWID;"
 
     "CREATE TABLE ranks ("

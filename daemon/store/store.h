@@ -20,6 +20,7 @@ void store_add_job(struct store *store, const struct job *job);
 
 void store_save_job(struct store *store, const struct job *job);
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
+void store_expire_log(struct store *store, uint64_t job, int64_t at);
 void store_remove_job(struct store *store, const struct job *job);
 
 /* Reading. A visitor may take the job, leaving it zeroed; it returns 0 to go on, or 1. */

@@ -31,10 +31,10 @@ void store_add_job(struct store *store, const struct job *job)
 static void save_report(struct store *store, uint64_t job, uint32_t attempt, const Report *report)
 {
     WRITE(store,
-          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?"
+          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?, usage = ?"
           " WHERE job = ? AND number = ?",
           SQL_INT(report->started_at), SQL_INT(report->ended_at), SQL_INT(report->master_port),
-          SQL_INT(job), SQL_INT(attempt));
+          SQL_MESSAGE(report->usage), SQL_INT(job), SQL_INT(attempt));
     for (size_t i = 0; i < report->n_ranks; i++) {
         const Rank *rank = report->ranks[i];
         WRITE(store,
@@ -70,6 +70,14 @@ void store_save_job(struct store *store, const struct job *job)
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text)
 {
     WRITE(store, ADD_EVENT, SQL_INT(job), SQL_INT(at), SQL_TEXT(text));
+}
+
+void store_expire_log(struct store *store, uint64_t job, int64_t at)
+{
+    WRITE(store, "UPDATE jobs SET log_expired = 1 WHERE id = ?", SQL_INT(job));
+    WRITE(store,
+          "INSERT INTO events (job, at, text) SELECT id, ?, 'log expired' FROM jobs WHERE id = ?",
+          SQL_INT(at), SQL_INT(job));
 }
 
 void store_remove_job(struct store *store, const struct job *job)

@@ -25,6 +25,7 @@ struct writer {
     struct batch pending;
     bool busy; /* while it is, the last group of fields is the thread's */
     bool failing;
+    struct error failure;
     uv_idle_t soon;
     uv_timer_t retry;
     uv_async_t committed;
@@ -102,6 +103,12 @@ static void note_health(struct writer *writer)
     if (!failing && writer->failing)
         journal(LOG_NOTICE, "the database can be written again");
     writer->failing = failing;
+    writer->failure = writer->error;
+}
+
+const struct error *writer_failure(const struct writer *writer)
+{
+    return writer->failing ? &writer->failure : NULL;
 }
 
 static void on_committed(uv_async_t *async)
@@ -116,7 +123,7 @@ static void on_committed(uv_async_t *async)
             continue;
         }
         if (step->done)
-            step->done(step->context, writer->failing ? &writer->error : NULL);
+            step->done(step->context, writer_failure(writer));
         step_free(step);
     }
 

@@ -20,6 +20,9 @@ struct writer *writer_start(struct sql *sql);
 void writer_write(struct writer *writer, enum writer_persistence persistence, const char *text,
                   const struct sql_value *values);
 
+/* Why the last commit failed, or NULL if it did not. */
+const struct error *writer_failure(const struct writer *writer);
+
 /* Calls back, from the loop, about the commit of everything written so far. */
 void writer_then(struct writer *writer, enum writer_persistence persistence, writer_done_fn *done,
                  void *context);

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
+
 from harness import Daemon, Gate
 from harness.daemon import install
 from harness.host import scratch_cgroup, scratch_user

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import closing
 
 import pytest
+
 from harness.waiting import PATIENCE
 
 

@@ -3,6 +3,7 @@
 import struct
 
 import pytest
+
 from harness import wire
 from harness.wire import Wire, frame, job_id_of, refusal_of, submit_request
 

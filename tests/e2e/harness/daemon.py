@@ -164,6 +164,9 @@ class Daemon:
     def gpus(self, **options):
         return parse_json(self.output("gpus", "--json", **options))
 
+    def doctor(self):
+        return parse_json(self.run("doctor", "--json").stdout)
+
     def logs(self, job, *args, **options):
         return self.output("logs", job, *args, **options)
 

@@ -1,0 +1,128 @@
+/* A secret is known by the name that it is given to, by its own prefix, or by its place in a URL.
+ */
+#include "daemon/job/secrets.h"
+
+#include <ctype.h>
+
+#include "common/text.h"
+
+#define SPACE " \t\n"
+#define WORD_END SPACE ";&|'\"()"
+#define SHORTEST_TOKEN 20
+
+/* By its last word, so that TOKENIZERS_PARALLELISM and --max-tokens stay readable. */
+static const char *const name_endings[] = {
+    "token",         "secret",  "password",    "passwd",      "pass", "passphrase",
+    "key",           "apikey",  "credential",  "credentials", "auth", "authorization",
+    "access_key_id", "webhook", "webhook_url", "cookie",
+};
+
+static const char *const token_prefixes[] = {
+    "hf_", "sk-", "ghp_", "gho_", "ghs_", "github_pat_", "glpat-", "xoxb-", "xoxp-", "AKIA", "eyJ",
+};
+
+static bool is_secret_name(const char *name, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(name_endings); i++) {
+        size_t length = strlen(name_endings[i]);
+        if (size < length)
+            continue;
+        const char *ending = name + size - length;
+        if (strncasecmp(ending, name_endings[i], length) == 0 &&
+            (ending == name || !isalpha((unsigned char)ending[-1])))
+            return true;
+    }
+    return false;
+}
+
+static bool is_token(const char *word, size_t size)
+{
+    for (size_t i = 0; size >= SHORTEST_TOKEN && i < COUNT_OF(token_prefixes); i++)
+        if (text_after(word, token_prefixes[i]))
+            return true;
+    return false;
+}
+
+/* Whether the word after this one is a secret. */
+static bool announces_secret(const char *word, size_t size)
+{
+    if (size == strlen("Bearer") && text_after(word, "Bearer"))
+        return true;
+    return text_after(word, "--") && !memchr(word, '=', size) && is_secret_name(word, size);
+}
+
+/* Masks the value that starts at `text`, unless it is a variable or a flag. Returns its end. */
+static const char *mask_value(struct buffer *out, const char *text)
+{
+    char quote[2] = {(char)(*text == '"' || *text == '\'' ? *text : '\0')};
+    const char *value = text + strlen(quote);
+    size_t size = strcspn(value, *quote ? quote : WORD_END);
+    if (size == 0 || *value == '$' || text_after(value, "--"))
+        return text;
+    buffer_printf(out, "%s" SECRETS_MASK, quote);
+    return value + size;
+}
+
+/* Copies one word, masking a token or a URL's password. */
+static void add_word(struct buffer *out, const char *word, size_t size)
+{
+    const char *scheme_end = memmem(word, size, "://", 3);
+    const char *at =
+        scheme_end ? memchr(scheme_end, '@', size - (size_t)(scheme_end - word)) : NULL;
+    if (at) {
+        const char *user = scheme_end + 3;
+        const char *colon = memchr(user, ':', (size_t)(at - user));
+        if (colon || is_token(user, (size_t)(at - user))) {
+            buffer_add(out, word, (size_t)((colon ? colon + 1 : user) - word));
+            buffer_add_string(out, SECRETS_MASK);
+            buffer_add(out, at, size - (size_t)(at - word));
+            return;
+        }
+    }
+    if (is_token(word, size))
+        buffer_add_string(out, SECRETS_MASK);
+    else
+        buffer_add(out, word, size);
+}
+
+static char *mask_text(struct arena *arena, const char *text)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    while (*text) {
+        const char *word = text;
+        size_t size = strcspn(word, WORD_END "=");
+        add_word(&out, word, size);
+        size_t gap = word[size] == ' ' ? strspn(word + size, SPACE) : word[size] != '\0';
+        buffer_add(&out, word + size, gap);
+        text = word + size + gap;
+        if (word[size] == '=' ? is_secret_name(word, size) : announces_secret(word, size))
+            text = mask_value(&out, text);
+    }
+    return arena_strdup(arena, buffer_text(&out));
+}
+
+/* Here the whole rest is the value, whatever spaces it has. */
+static char *mask_pair(struct arena *arena, const char *pair)
+{
+    size_t size = strcspn(pair, SPACE "=");
+    if (pair[size] == '=' && pair[size + 1] && is_secret_name(pair, size))
+        return arena_printf(arena, "%.*s=" SECRETS_MASK, (int)size, pair);
+    return mask_text(arena, pair);
+}
+
+Spec *secrets_mask_spec(struct arena *arena, const Spec *spec)
+{
+    Spec *masked = wire_copy(arena, spec);
+    for (size_t i = 0; i < spec->n_env; i++)
+        masked->env[i] = mask_pair(arena, spec->env[i]);
+    for (size_t i = 0; i < spec->n_argv; i++) {
+        bool secret = i > 0 && announces_secret(spec->argv[i - 1], strlen(spec->argv[i - 1])) &&
+                      !text_after(spec->argv[i], "--");
+        masked->argv[i] = secret ? SECRETS_MASK : mask_pair(arena, spec->argv[i]);
+    }
+    if (spec->shell)
+        masked->shell = mask_text(arena, spec->shell);
+    if (spec->setup)
+        masked->setup = mask_text(arena, spec->setup);
+    return masked;
+}

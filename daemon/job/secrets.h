@@ -1,0 +1,10 @@
+/* Hides what looks like a secret, so that `show` can be pasted into a chat. Pure. */
+#pragma once
+
+#include "common/wire.h"
+#include "proto/spec.pb-c.h"
+
+#define SECRETS_MASK "********"
+
+/* A copy of the spec with its env, command and setup masked. */
+Spec *secrets_mask_spec(struct arena *arena, const Spec *spec);

@@ -1,0 +1,108 @@
+"""One stuck, slow or flooding client delays nobody else, and old logs make room."""
+
+import os
+import struct
+import subprocess
+from contextlib import ExitStack, contextmanager, suppress
+
+from harness import eventually, wire
+from harness.wire import Wire, frame, refusal_of
+
+
+@contextmanager
+def effective_user(user):
+    os.seteuid(user.uid)
+    try:
+        yield
+    finally:
+        os.seteuid(0)
+
+
+def test_connections_are_limited_per_user(make_daemon, owner, stranger):
+    daemon = make_daemon(max_connections=3, virtual_gpus=1)
+    with ExitStack() as stack:
+        with effective_user(stranger):
+            for _ in range(3):
+                stack.enter_context(Wire(daemon))
+        refused = daemon.run("ls", user=stranger)
+        assert refused.returncode == 1
+        assert "too many connections" in refused.stderr
+        daemon.finish(command="true", user=owner)
+    eventually(lambda: daemon.run("ls", user=stranger).returncode == 0)
+
+
+def test_queued_jobs_are_limited_per_user(make_daemon, owner, stranger, gate):
+    daemon = make_daemon(max_queued_jobs=2, virtual_gpus=1)
+    jobs = [daemon.submit(command=gate.then(), user=stranger) for _ in range(2)]
+    refused = daemon.try_submit(command="true", user=stranger)
+    assert refused.returncode == 1
+    assert "you have 2 jobs queued or running" in refused.stderr
+    daemon.submit(command="true", user=owner)
+    daemon.output("cancel", jobs[1])
+    daemon.submit(command="true", user=stranger)
+
+
+def test_a_client_that_stops_halfway_is_dropped_but_a_long_poll_is_not(make_daemon, gate):
+    daemon = make_daemon(client_timeout="1s", virtual_gpus=1)
+    job = daemon.submit(command=gate.then())
+    with Wire(daemon) as waiting:
+        waiting.send(frame({wire.WAIT: {1: job}}))
+        with Wire(daemon) as stuck:
+            stuck.send(frame({wire.GPUS: {}})[:5])
+            assert stuck.receive() is None
+        gate.open()
+        assert wire.job_id_of(waiting.receive()) == job
+
+
+def test_a_client_that_floods_and_never_reads_holds_up_nobody(daemon):
+    job = daemon.wait(daemon.submit(command="seq 300000")).id
+    with Wire(daemon) as flooder:
+        flooder.socket.setblocking(False)
+        with suppress(BlockingIOError):
+            for _ in range(10_000):
+                flooder.socket.send(frame({wire.LOGS: {1: job}}) * 1000)
+            raise AssertionError("the daemon took requests without end")
+        daemon.finish(command="true")
+
+
+def test_large_requests_in_progress_are_limited_per_user(daemon, owner):
+    header = struct.pack(">2sHI", b"DT", 1, 23 << 20)
+    with ExitStack() as stack:
+        with effective_user(owner):
+            clients = [stack.enter_context(Wire(daemon)) for _ in range(5)]
+        for client in clients:
+            client.send(header)
+            daemon.gpus()  # by its answer, the daemon has seen the header
+        assert "too many large requests" in refusal_of(clients[-1].receive())
+        daemon.finish(command="true")
+
+
+def test_only_a_submit_may_be_large(daemon):
+    with Wire(daemon) as client:
+        assert "16 KiB" in refusal_of(client.call({wire.LIST: {2: "u" * 20_000}}))
+
+
+def expired(daemon, job):
+    return "log has expired" in daemon.run("logs", job).stderr
+
+
+def test_the_oldest_logs_expire_when_all_are_too_large(make_daemon, gate):
+    daemon = make_daemon(log_total="250K", virtual_gpus=2)
+    running = daemon.submit(command="yes | head -c 300K; " + gate.then())
+    jobs = [daemon.wait(daemon.submit(command="yes | head -c 100K")).id for _ in range(3)]
+    eventually(lambda: expired(daemon, jobs[0]))
+    assert [len(daemon.logs(job)) for job in (*jobs[1:], running)] == [102400, 102400, 307200]
+    assert daemon.show(jobs[0]).events[-1].text == "log expired"
+
+
+def test_logs_expire_by_age(make_daemon):
+    daemon = make_daemon(log_age="1d", virtual_gpus=1)
+    old, new = (daemon.wait(daemon.submit(command="echo hello")).id for _ in range(2))
+    folder = daemon.state / f"jobs/{old}"
+    eventually(lambda: not (folder / "attempt-0").exists())
+    daemon.stop()
+    subprocess.run(["touch", "-d", "2 days ago", folder], check=True)
+    daemon.start()
+    eventually(lambda: expired(daemon, old))
+    assert not folder.exists()
+    assert daemon.logs(new) == "hello\n"
