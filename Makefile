@@ -37,6 +37,7 @@ $(LIB)/daemon.a: $(call objects,daemon daemon/rpc daemon/store daemon/runner dae
 $(LIB)/contain.a: $(call objects,daemon/contain)
 $(LIB)/shim.a: $(call objects,daemon/shim)
 $(LIB)/asuser.a: $(call objects,daemon/asuser)
+$(LIB)/stacks.a: $(call objects,daemon/stacks)
 $(LIB)/gpumon.a: $(call objects,daemon/gpumon)
 $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 
