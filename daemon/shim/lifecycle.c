@@ -56,7 +56,6 @@ static void refuse(struct shim *shim, const char *why)
 static void prepare(struct shim *shim)
 {
     shim->report.started_at = clock_wall();
-    shim->report.n_warnings = 0; /* a wait for room is over */
     struct error error;
     int r = setup_open_log(shim, &error);
     if (!is_empty(shim->report.launch_error)) {
@@ -84,7 +83,7 @@ static void step_claiming(struct shim *shim)
         fprintf(stderr, "dtrain-shim: cannot claim the attempt: %s\n", strerror(-r));
         enter(shim, PHASE_DONE, NEVER);
     } else if (shim->report.n_warnings == 0) {
-        shim_warn(shim, "waiting to start until the disk with dtraind's state has room");
+        shim_warn(shim, "its start had to wait for room on the disk that holds dtraind's state");
     }
 }
 
