@@ -1,0 +1,63 @@
+/* What the shim makes of its file "launch": a rank's paths, words and environment. */
+#include "common/spec.h"
+#include "common/text.h"
+#include "daemon/shim/argv.h"
+#include "daemon/shim/environment.h"
+#include "tests/fuzz/fuzz.h"
+
+/* The daemon writes no other kind, into a directory that only it can enter. */
+static bool admit(struct arena *arena, Launch *launch)
+{
+    struct error error;
+    if (!launch || !launch->spec || !launch->submitter || spec_validate(launch->spec, &error) < 0 ||
+        spec_validate_submitter(launch->submitter, launch->spec, &error) < 0)
+        return false;
+    spec_fill_defaults(launch->spec, true, arena);
+    return true;
+}
+
+static void check_environment(char **pairs, const Launch *launch)
+{
+    size_t count = 0;
+    for (; pairs[count]; count++) {
+        size_t length = strcspn(pairs[count], "=");
+        REQUIRE(length > 0 && pairs[count][length] == '=');
+        for (size_t i = 0; i < count; i++)
+            REQUIRE(strncmp(pairs[i], pairs[count], length + 1) != 0);
+    }
+
+    /* Whatever the job or its submitter says. */
+    AUTO_BUFFER struct buffer devices = {0};
+    for (size_t i = 0; i < launch->n_cuda_ids; i++)
+        buffer_printf(&devices, "%s%u", i ? "," : "", launch->cuda_ids[i]);
+    const char *visible = text_lookup(pairs, count, "CUDA_VISIBLE_DEVICES");
+    const char *token = text_lookup(pairs, count, "DTRAIN_TOKEN");
+    REQUIRE(visible && streq(visible, buffer_text(&devices)));
+    REQUIRE(token && streq(token, launch->token));
+}
+
+static void check_rank(struct arena *arena, const struct plan *plan, uint32_t rank)
+{
+    REQUIRE(plan_workdir(arena, plan, rank)[0] == '/');
+    REQUIRE(argv_build(arena, plan, rank)[0]);
+    check_environment(environment_build(arena, plan, rank), plan->launch);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_ARENA struct arena arena = {0};
+    Launch *launch = wire_unpack(&arena, &launch__descriptor, data, size);
+    if (!admit(&arena, launch))
+        return 0;
+
+    struct plan plan = {.launch = launch, .master_port = 40000};
+    bool must_be_new;
+    if (plan_needs_run_dir(&plan))
+        plan.run_dir = plan_wanted_run_dir(&arena, &plan, &must_be_new);
+    if (launch->spec->output)
+        REQUIRE(plan_path(&arena, &plan, launch->spec->output)[0] == '/');
+    environment_overruled(&arena, &plan);
+    check_rank(&arena, &plan, 0);
+    check_rank(&arena, &plan, spec_process_count(launch->spec) - 1);
+    return 0;
+}

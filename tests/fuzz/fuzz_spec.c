@@ -1,0 +1,37 @@
+/* Validation and defaults. The input is a Spec, as any local user may send it to the daemon. */
+#include "common/spec.h"
+#include "common/text.h"
+#include "tests/fuzz/fuzz.h"
+
+static void check_defaults(struct arena *arena, const Spec *given, bool box_has_gpus)
+{
+    struct error error;
+    Spec *spec = wire_copy(arena, given);
+    spec_fill_defaults(spec, box_has_gpus, arena);
+    REQUIRE(spec_validate(spec, &error) == 0);
+    REQUIRE(text_is_printable(spec->name));
+    REQUIRE(spec->gpus <= SPEC_GPUS_MAX);
+    REQUIRE(spec_process_count(spec) >= 1 && spec_process_count(spec) <= SPEC_RANKS_MAX);
+
+    Spec *twice = wire_copy(arena, spec);
+    spec_fill_defaults(twice, box_has_gpus, arena);
+    REQUIRE(fuzz_same_message(spec, twice));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const Spec *spec = wire_unpack(&arena, &spec__descriptor, data, size);
+    if (!spec)
+        return 0;
+
+    struct error error = {0};
+    if (spec_validate(spec, &error) < 0) {
+        REQUIRE(error.key && *error.message);
+        REQUIRE(!strpbrk(error.message, "\n\033"));
+        return 0;
+    }
+    check_defaults(&arena, spec, false);
+    check_defaults(&arena, spec, true);
+    return 0;
+}
