@@ -132,7 +132,9 @@ def test_ranks_get_the_configured_limits(make_daemon):
 
 def test_limits_go_at_least_as_far_as_the_hard_ones(make_daemon):
     daemon = make_daemon(job_open_files=1 << 20)
-    code = "from resource import *\nprint(getrlimit(RLIMIT_MEMLOCK)[0], getrlimit(RLIMIT_NOFILE)[0])"
+    code = (
+        "from resource import *\nprint(getrlimit(RLIMIT_MEMLOCK)[0], getrlimit(RLIMIT_NOFILE)[0])"
+    )
     memlock, files = map(int, daemon.finish(**python(code)).split())
     assert memlock in (resource.RLIM_INFINITY, resource.getrlimit(resource.RLIMIT_MEMLOCK)[1])
     assert files in (1 << 20, resource.getrlimit(resource.RLIMIT_NOFILE)[1])
