@@ -87,7 +87,7 @@ static int store_job_key(struct parser *parser, const struct spec_key *key, char
 static char *flag_name_of(struct arena *arena, const struct spec_key *key)
 {
     char *name = arena_strdup(arena, key->name);
-    for (char *c = name; (c = strchr(c, '_'));)
+    for (char *c = name; (c = strpbrk(c, "_."));)
         *c = '-';
     return name;
 }

@@ -22,6 +22,7 @@ static const char *const names[PLACEHOLDER_COUNT] = {
     [PLACEHOLDER_RUN_DIR] = "run_dir",
     [PLACEHOLDER_SEED] = "seed",
     [PLACEHOLDER_RANK_SEED] = "rank_seed",
+    [PLACEHOLDER_CHECKPOINT] = "checkpoint",
 };
 
 const char *placeholder_first_name(uint32_t set)

@@ -57,8 +57,11 @@ LaunchMode spec_evident_launch(const Spec *spec)
 {
     if (spec->has_launch)
         return spec->launch;
+    /* A launcher's ranks have log files too, so their names say nothing of who starts them. */
+    Spec without_logs = *spec;
+    without_logs.n_log_files = 0;
     if (spec->has_ranks || spec->has_rank_env ||
-        placeholder_set_of_spec(spec) & PLACEHOLDERS_PER_RANK)
+        placeholder_set_of_spec(&without_logs) & PLACEHOLDERS_PER_RANK)
         return LAUNCH_MODE__RANKS;
 
     AUTO_ARENA struct arena arena = {0};

@@ -13,8 +13,11 @@
 #define ARGUMENT_MAX (128 * KIB - 1)      /* the most that execve takes in one string */
 #define SEED_MAX ((INT64_C(1) << 53) - 1) /* so that a rank's seed fits 63 bits */
 #define DURATION_MAX (36500 * DAY)
+#define RESTARTS_MAX 1000
 
-#define PER_JOB (PLACEHOLDERS_ALL & ~PLACEHOLDERS_PER_RANK)
+/* An attempt may have no checkpoint, and only resume.args is left out then. */
+#define PER_PROCESS (PLACEHOLDERS_ALL & ~PLACEHOLDER_BIT(CHECKPOINT))
+#define PER_JOB (PER_PROCESS & ~PLACEHOLDERS_PER_RANK)
 
 /* The directories are settled before anything that lies in them, and outlast an attempt. */
 #define AT_SUBMIT                                                                \
@@ -24,12 +27,12 @@
 /* clang-format off */
 const struct spec_key spec_keys[] = {
     {"command", SPEC_TYPE_WORD, 0, ARGUMENT_MAX, "the program and its arguments",
-     .field = "argv", .placeholders = PLACEHOLDERS_ALL,
+     .field = "argv", .placeholders = PER_PROCESS,
      .elsewhere = " cmd run script exec entrypoint program args argv arguments "},
     {"command", SPEC_TYPE_SCRIPT, 1, ARGUMENT_MAX, "shell lines, run by bash -c",
-     .field = "shell", .placeholders = PLACEHOLDERS_ALL},
+     .field = "shell", .placeholders = PER_PROCESS},
     {"setup", SPEC_TYPE_SCRIPT, 0, ARGUMENT_MAX, "shell lines to run before the command",
-     .placeholders = PLACEHOLDERS_ALL,
+     .placeholders = PER_PROCESS,
      .elsewhere = " beforescript prerun prolog init conda condaenv venv modules "},
     {"name", SPEC_TYPE_LABEL, 1, SPEC_NAME_MAX, "shown in lists",
      .elsewhere = " jobname title label experiment "},
@@ -46,7 +49,7 @@ const struct spec_key spec_keys[] = {
      .placeholders = AT_SUBMIT,
      .elsewhere = " cwd dir directory chdir workingdir workingdirectory "},
     {"env", SPEC_TYPE_VARIABLE, 0, ARGUMENT_MAX, "variables laid over the submitter's",
-     .placeholders = PLACEHOLDERS_ALL,
+     .placeholders = PER_PROCESS,
      .elsewhere = " environment environ envvars variables export "},
     {"config", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "a file to send with the job, as {{config}}",
      .elsewhere = " cfg configfile configpath "},
@@ -70,6 +73,21 @@ const struct spec_key spec_keys[] = {
      .elsewhere = " cores numcpus ncpus cpuspertask threads "},
     {"memory", SPEC_TYPE_SIZE, 4 * MIB, INT64_C(1) << 60, "at most this much memory, per node",
      .elsewhere = " mem ram memorylimit maxmemory "},
+    {"max_restarts", SPEC_TYPE_INTEGER, 0, RESTARTS_MAX, "start a failed job again, this often",
+     .elsewhere = " restarts restart retries retry maxretries backofflimit "},
+    {"resume.checkpoint", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "a glob of the job's checkpoints",
+     .field = "resume_checkpoint", .placeholders = AT_SUBMIT | PLACEHOLDER_BIT(RUN_DIR),
+     .elsewhere = " checkpoint checkpoints ckpt resumefrom "},
+    {"resume.args", SPEC_TYPE_WORD, 0, ARGUMENT_MAX, "appended if there is a {{checkpoint}}",
+     .field = "resume_args", .placeholders = PLACEHOLDERS_ALL},
+    {"log_files", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "globs of files that the script logs to",
+     .placeholders = PER_PROCESS, .elsewhere = " logs "},
+    {"expect", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "files that the job must write to succeed",
+     .placeholders = PER_JOB, .elsewhere = " outputs artifacts produces "},
+    {"hang_timeout", SPEC_TYPE_DURATION, MILLISECOND, DURATION_MAX,
+     "stop after this long without progress", .elsewhere = " idletimeout stalltimeout watchdog "},
+    {"preflight", SPEC_TYPE_BOOL, 0, 1, "run the GPU self-test first",
+     .elsewhere = " check selftest healthcheck "},
     {0},
 };
 /* clang-format on */
@@ -87,10 +105,26 @@ static struct folded fold(const char *name)
     struct folded folded = {" "};
     size_t size = 1;
     for (; *name && size < sizeof folded.text - 2; name++)
-        if (!strchr("_- ", *name))
+        if (!strchr("_-. ", *name))
             folded.text[size++] = (char)tolower((unsigned char)*name);
     folded.text[size] = ' ';
     return folded;
+}
+
+const struct spec_key *spec_key_find_group(const char *name)
+{
+    for (const struct spec_key *key = spec_keys; key->name; key++) {
+        size_t length = spec_key_group_length(key);
+        if (length && length == strlen(name) && strncasecmp(name, key->name, length) == 0)
+            return key;
+    }
+    return NULL;
+}
+
+size_t spec_key_group_length(const struct spec_key *key)
+{
+    const char *dot = strchr(key->name, '.');
+    return dot ? (size_t)(dot - key->name) : 0;
 }
 
 const struct spec_key *spec_key_find(const char *name)
@@ -98,16 +132,19 @@ const struct spec_key *spec_key_find(const char *name)
     for (const struct spec_key *key = spec_keys; key->name; key++)
         if (streq(fold(name).text, fold(key->name).text))
             return key;
-    return NULL;
+    return spec_key_find_group(name);
 }
 
 const struct spec_key *spec_key_guess(const char *name)
 {
+    AUTO_ARENA struct arena arena = {0};
     struct text_guess guess = {.word = name};
     for (const struct spec_key *key = spec_keys; key->name; key++) {
         if (key->elsewhere && strstr(key->elsewhere, fold(name).text))
             return key;
         text_guess_offer(&guess, key->name);
+        if (spec_key_group_length(key))
+            text_guess_offer(&guess, arena_copy(&arena, key->name, spec_key_group_length(key)));
     }
     return guess.best ? spec_key_find(guess.best) : NULL;
 }

@@ -32,13 +32,22 @@ struct spec_key {
     const char *elsewhere; /* what other tools call it, each name between spaces */
 };
 
-/* Ends with a row that has no name. "command" has a row for each of its forms. */
+/*
+ * Ends with a row that has no name. "command" has a row for each of its forms. Neighbouring rows
+ * named "group.member" are the members of one object, and the group's name alone means the first.
+ */
 extern const struct spec_key spec_keys[];
 extern const struct spec_key *const spec_key_argv;
 extern const struct spec_key *const spec_key_shell;
 
 /* The key of that name, in any case and whatever stands between its words; or NULL. */
 const struct spec_key *spec_key_find(const char *name);
+
+/* The first member of the group of that name, or NULL. */
+const struct spec_key *spec_key_find_group(const char *name);
+
+/* How much of the key's name is its group's; 0 if it is in none. */
+size_t spec_key_group_length(const struct spec_key *key);
 
 /* The key that an unknown name was probably meant to be, or NULL. */
 const struct spec_key *spec_key_guess(const char *name);

@@ -73,6 +73,16 @@ static int check_placeholders(const struct spec_key *key, const char *text, cons
                             key->name, typo.meant);
 
     uint32_t used = placeholder_set_of(text);
+    if (used & ~key->placeholders & PLACEHOLDER_BIT(CHECKPOINT))
+        return error_in_key(error, key->name,
+                            "{{checkpoint}} cannot be used in \"%s\", since a first attempt has "
+                            "none; move it to \"resume.args\", or read $DTRAIN_CHECKPOINT",
+                            key->name);
+    if (used & PLACEHOLDERS_PER_RANK & ~key->placeholders)
+        return error_in_key(error, key->name,
+                            "{{%s}} cannot be used in \"%s\", which is the same for all ranks; "
+                            "remove it",
+                            placeholder_first_name(used & PLACEHOLDERS_PER_RANK), key->name);
     if (used & ~key->placeholders)
         return error_in_key(error, key->name,
                             "{{%s}} cannot be used in \"%s\", which is settled before that has a "
@@ -189,6 +199,34 @@ static int check_combinations(const Spec *spec, struct error *error)
     return 0;
 }
 
+static int check_resume(const Spec *spec, struct error *error)
+{
+    if (spec->n_resume_args && !spec->resume_checkpoint)
+        return error_in_key(error, "resume.args",
+                            "\"resume\" has \"args\" but no \"checkpoint\"; add a glob of the "
+                            "job's checkpoints, such as \"checkpoint\": \"ckpt/*.pt\"");
+    if (spec->n_resume_args && spec->shell && !strstr(spec->shell, "$@") &&
+        !strstr(spec->shell, "${@"))
+        return error_in_key(error, "command",
+                            "a string \"command\" gets \"resume.args\" as \"$@\", and this one "
+                            "does not use that; put it where they belong, as in "
+                            "python train.py \"$@\"");
+    return 0;
+}
+
+static int check_log_files(const Spec *spec, struct error *error)
+{
+    uint32_t per_rank = 0;
+    for (size_t i = 0; i < spec->n_log_files; i++)
+        per_rank |= placeholder_set_of(spec->log_files[i]) & PLACEHOLDERS_PER_RANK;
+    if (per_rank && spec_evident_launch(spec) == LAUNCH_MODE__SELF)
+        return error_in_key(error, "log_files",
+                            "{{%s}} has no value in \"log_files\", since this command starts its "
+                            "own ranks; write * in its place",
+                            placeholder_first_name(per_rank));
+    return 0;
+}
+
 int spec_validate(const Spec *spec, struct error *error)
 {
     if (!spec)
@@ -201,6 +239,8 @@ int spec_validate(const Spec *spec, struct error *error)
     for (const struct spec_key *key = spec_keys; key->name; key++)
         if (check_key(key, spec, error) < 0)
             return -EINVAL;
+    if (check_resume(spec, error) < 0 || check_log_files(spec, error) < 0)
+        return -EINVAL;
     return check_combinations(spec, error);
 }
 

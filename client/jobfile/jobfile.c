@@ -65,20 +65,52 @@ static int refuse_unknown_key(const char *name, struct error *error)
     return error_say(error, -EINVAL, "unknown key \"%.80s\"; the keys are %s", shown, known.data);
 }
 
-static int read_member(struct jobfile *job, const char *name, const json_t *value, unsigned line,
-                       struct error *error)
+/* Line 0 is the command line, where a later value replaces an earlier one. */
+static int read_key(struct jobfile *job, const char *name, const json_t *value, unsigned line,
+                    struct error *error)
 {
     const struct spec_key *key = spec_key_find(name);
     if (!key)
         return refuse_unknown_key(name, error);
     unsigned *first_line = &job->lines[key - spec_keys];
-    if (*first_line)
+    if (line && *first_line)
         return error_in_key(error, key->name,
                             "the key \"%s\" is repeated, from line %u in another spelling; "
                             "remove one",
                             key->name, *first_line);
-    *first_line = line;
+    if (line)
+        *first_line = line;
+    else
+        job->from_flags[key - spec_keys] = true;
     return value_assign(key, value, job->spec, job->arena, error);
+}
+
+static void clear_group(const struct spec_key *first, Spec *spec)
+{
+    size_t with_dot = spec_key_group_length(first) + 1;
+    for (const struct spec_key *key = first;
+         key->name && strncmp(key->name, first->name, with_dot) == 0; key++)
+        spec_key_clear(key, spec);
+}
+
+/* A key, or a group of them. An object or null replaces the whole of a group. */
+static int read_member(struct jobfile *job, const char *name, const json_t *value, unsigned line,
+                       struct error *error)
+{
+    const struct spec_key *group = spec_key_find_group(name);
+    bool nests = json_is_object(value) && !json_object_get(value, VALUE_HEX);
+    if (group && !line && (nests || json_is_null(value)))
+        clear_group(group, job->spec);
+    if (!group || !nests)
+        return read_key(job, name, value, line, error);
+
+    const char *inner;
+    json_t *member;
+    json_object_foreach((json_t *)value, inner, member) {
+        if (read_key(job, arena_printf(job->arena, "%s.%s", name, inner), member, line, error) < 0)
+            return -EINVAL;
+    }
+    return 0;
 }
 
 static void name_source(struct jobfile *job, const char *path)
@@ -146,11 +178,12 @@ int jobfile_load(struct jobfile *job, const char *path, struct error *error)
 }
 
 /* Plain text may look like JSON, as `[ -e x ]` and `{{run_dir}}` do; then it fails to parse. */
-static int read_flag(struct jobfile *job, const struct spec_key *key, const char *text,
-                     struct error *error)
+static int read_flag(struct jobfile *job, const char *name, const char *text, struct error *error)
 {
+    const struct spec_key *key = spec_key_find(name);
     AUTO_LENIENT struct lenient document = {0};
-    bool nests = spec_key_is_list(key) || key->type == SPEC_TYPE_SCRIPT;
+    bool nests =
+        spec_key_is_list(key) || key->type == SPEC_TYPE_SCRIPT || spec_key_find_group(name);
     if (streq(text, "null") || *text == '"' || (nests && (*text == '[' || *text == '{'))) {
         int r = lenient_parse(job->arena, text, strlen(text), &document, error);
         if (r < 0 && (text_after(text, "[\"") || text_after(text, "{\"")))
@@ -159,12 +192,13 @@ static int read_flag(struct jobfile *job, const struct spec_key *key, const char
     }
     if (!document.root)
         document.root = json_string_nocheck(text);
-    return value_assign(key, document.root, job->spec, job->arena, error);
+    return read_member(job, name, document.root, 0, error);
 }
 
 static int read_variable(struct jobfile *job, const struct spec_key *key, const char *name,
                          const char *text, struct error *error)
 {
+    job->from_flags[key - spec_keys] = true;
     json_t *object = json_object();
     json_object_set_new_nocheck(object, name, json_string_nocheck(text));
     int r = value_assign(key, object, job->spec, job->arena, error);
@@ -176,11 +210,9 @@ int jobfile_set(struct jobfile *job, const char *key, const char *value, struct 
 {
     const char *dot = strchrnul(key, '.');
     const struct spec_key *row = spec_key_find(arena_copy(job->arena, key, (size_t)(dot - key)));
-    if (!row || (*dot && row->type != SPEC_TYPE_VARIABLE))
-        return refuse_unknown_key(key, error);
-    job->from_flags[row - spec_keys] = true;
-    return *dot ? read_variable(job, row, dot + 1, value, error)
-                : read_flag(job, row, value, error);
+    if (*dot && row && row->type == SPEC_TYPE_VARIABLE)
+        return read_variable(job, row, dot + 1, value, error);
+    return spec_key_find(key) ? read_flag(job, key, value, error) : refuse_unknown_key(key, error);
 }
 
 int jobfile_assign(struct jobfile *job, const char *assignment, struct error *error)

@@ -81,11 +81,24 @@ static json_t *key_json(const struct spec_key *key, const Spec *spec)
     return array;
 }
 
+static void put_key(json_t *object, const struct spec_key *key, json_t *value)
+{
+    size_t length = spec_key_group_length(key);
+    if (length == 0) {
+        json_object_set_new(object, key->name, value);
+        return;
+    }
+    AUTO_FREE char *group = xasprintf("%.*s", (int)length, key->name);
+    if (!json_object_get(object, group))
+        json_object_set_new(object, group, json_object());
+    json_object_set_new(json_object_get(object, group), key->name + length + 1, value);
+}
+
 json_t *jobfile_to_json(const Spec *spec)
 {
     json_t *object = json_object();
     for (const struct spec_key *key = spec_keys; key->name; key++)
         if (spec_key_count(key, spec))
-            json_object_set_new(object, key->name, key_json(key, spec));
+            put_key(object, key, key_json(key, spec));
     return object;
 }

@@ -270,6 +270,22 @@ static int read_lines(const struct reader *reader, const json_t *lines)
     return 0;
 }
 
+/* Arguments in one string. Quoting would promise a shell that is not there. */
+static int read_words(const struct reader *reader, const char *text)
+{
+    if (strpbrk(text, "\"'\\"))
+        return error_in_key(reader->error, reader->key->name,
+                            "\"%s\" is not read by a shell; write its words as an array",
+                            reader->key->name);
+    char *rest = arena_strdup(reader->arena, text);
+    for (char *word; (word = strsep(&rest, " \t\n"));)
+        if (*word)
+            spec_key_put_text(
+                reader->key, reader->spec, reader->arena,
+                value_expands_home(reader->key, word) ? expand_home(word, reader->arena) : word);
+    return 0;
+}
+
 int value_assign(const struct spec_key *key, const json_t *value, Spec *spec, struct arena *arena,
                  struct error *error)
 {
@@ -288,6 +304,8 @@ int value_assign(const struct spec_key *key, const json_t *value, Spec *spec, st
         return read_variables(&reader, value);
     if (key->type == SPEC_TYPE_SCRIPT && json_is_array(value))
         return read_lines(&reader, value);
+    if (key->type == SPEC_TYPE_WORD && lenient_string(value))
+        return read_words(&reader, lenient_string(value));
     if (!json_is_array(value) || !spec_key_is_list(key))
         return read_item(&reader, value);
     for (size_t i = 0; i < json_array_size(value); i++)
