@@ -15,7 +15,7 @@ $(FUZZERS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIB)/fuzzed.a $(LIB)/common.a
 fuzz:
 	+@$(SCRIPT_ENV) scripts/fuzz
 
-# The same inputs every time, and few of them.
+# For CI: a fixed number of inputs, from a fixed random seed.
 fuzz-short:
 	+@$(SCRIPT_ENV) FUZZ_RUNS=10000 scripts/fuzz
 
