@@ -37,7 +37,6 @@ $(LIB)/daemon.a: $(call objects,daemon daemon/rpc daemon/store daemon/runner dae
 $(LIB)/contain.a: $(call objects,daemon/contain)
 $(LIB)/shim.a: $(call objects,daemon/shim)
 $(LIB)/asuser.a: $(call objects,daemon/asuser)
-$(LIB)/stacks.a: $(call objects,daemon/stacks)
 $(LIB)/gpumon.a: $(call objects,daemon/gpumon)
 $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 
@@ -82,6 +81,7 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
+-include daemon/check/rules.mk daemon/stacks/rules.mk
 -include packaging.mk
 -include tests/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
