@@ -161,6 +161,7 @@ int command_parse(struct call *call, char **words, size_t count)
             flags_ended = flags_ended || call->command->operands_end_flags;
         } else if (streq(word, "--")) {
             flags_ended = true;
+            call->operands_after_dashes = (size_t)(parser.end - parser.next);
         } else {
             r = word[1] == '-' ? parse_long_flag(&parser, word) : parse_letters(&parser, word);
         }

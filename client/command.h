@@ -30,7 +30,8 @@ struct flag {
 struct call {
     const struct command *command;
     struct words operands;
-    struct words job_keys; /* key, value, key, value... from flags such as --gpus 2 */
+    size_t operands_after_dashes; /* how many of them follow a "--" */
+    struct words job_keys;        /* key, value, key, value... from flags such as --gpus 2 */
     bool json;
     bool help;
     struct connection connection;
@@ -68,13 +69,19 @@ int command_ask(struct call *call, const Request *request, Reply **reply);
 int command_report(const struct call *call, int result);
 
 extern const struct command command_cancel;
+extern const struct command command_check;
 extern const struct command command_doctor;
+extern const struct command command_drain;
 extern const struct command command_gpus;
 extern const struct command command_logs;
 extern const struct command command_ls;
+extern const struct command command_rerun;
 extern const struct command command_rm;
 extern const struct command command_run;
 extern const struct command command_show;
 extern const struct command command_signal;
+extern const struct command command_stacks;
 extern const struct command command_submit;
+extern const struct command command_undrain;
 extern const struct command command_wait;
+extern const struct command command_why;

@@ -15,48 +15,60 @@
 #define RETRY_PAUSE_MAX (250 * MILLISECOND)
 
 struct policy {
-    bool repeatable;   /* sending it twice does no harm */
-    bool long_poll;    /* the answer may take as long as a job, and a restart is waited out */
-    bool feeds_output; /* there is no point in waiting once nobody reads standard output */
+    bool repeatable;       /* sending it twice does no harm */
+    bool long_poll;        /* the answer may take as long as a job, and a restart is waited out */
+    bool feeds_output;     /* there is no point in waiting once nobody reads standard output */
+    const char *answer[2]; /* what the reply must have: fields of Reply, or paths from there */
+};
+
+static const struct policy policies[] = {
+    [REQUEST__BODY_SUBMIT] = {.answer = {"job"}, .repeatable = true /* by its request id */},
+    [REQUEST__BODY_LIST] = {.answer = {"list"}, .repeatable = true},
+    [REQUEST__BODY_SHOW] = {.answer = {"job"}, .repeatable = true},
+    [REQUEST__BODY_LOGS] = {.answer = {"logs.job"}, .repeatable = true, .feeds_output = true},
+    [REQUEST__BODY_WAIT] = {.answer = {"job"}, .repeatable = true, .long_poll = true},
+    [REQUEST__BODY_CANCEL] = {.answer = {"job"}, .repeatable = true},
+    [REQUEST__BODY_SIGNAL] = {.answer = {"job"}},
+    [REQUEST__BODY_REMOVE] = {0},
+    [REQUEST__BODY_GPUS] = {.answer = {"gpus"}, .repeatable = true},
+    [REQUEST__BODY_DOCTOR] = {.answer = {"doctor"}, .repeatable = true},
+    [REQUEST__BODY_STACKS] = {.answer = {"stacks"}, .repeatable = true},
+    [REQUEST__BODY_RECALL] = {.answer = {"recalled.spec", "recalled.submitter"},
+                              .repeatable = true},
+    [REQUEST__BODY_DRAIN] = {.answer = {"gpus"}, .repeatable = true},
 };
 
 static struct policy policy_of(const Request *request)
 {
-    switch (request->body_case) {
-    case REQUEST__BODY_SUBMIT: /* by its request id */
-    case REQUEST__BODY_LIST:
-    case REQUEST__BODY_SHOW:
-    case REQUEST__BODY_CANCEL:
-    case REQUEST__BODY_GPUS:
-    case REQUEST__BODY_DOCTOR:
-        return (struct policy){.repeatable = true};
-    case REQUEST__BODY_WAIT:
-        return (struct policy){.repeatable = true, .long_poll = true};
-    case REQUEST__BODY_LOGS:
-        return (struct policy){true, .long_poll = request->logs->wait, .feeds_output = true};
-    default:
-        return (struct policy){0};
+    if ((size_t)request->body_case >= COUNT_OF(policies))
+        abort();
+    struct policy policy = policies[request->body_case];
+    if (request->body_case == REQUEST__BODY_LOGS)
+        policy.long_poll = request->logs->wait;
+    if (request->body_case == REQUEST__BODY_SUBMIT && request->submit->dry_run)
+        policy.answer[0] = "details.spec";
+    return policy;
+}
+
+static bool has_part(const ProtobufCMessage *message, const char *path)
+{
+    AUTO_FREE char *names = xstrdup(path);
+    char *rest = names;
+    for (const char *name; message && (name = strsep(&rest, "."));) {
+        const ProtobufCFieldDescriptor *field =
+            protobuf_c_message_descriptor_get_field_by_name(message->descriptor, name);
+        message = *(const ProtobufCMessage *const *)((const char *)message + field->offset);
     }
+    return message;
 }
 
 static bool answers(const Request *request, const Reply *reply)
 {
-    switch (request->body_case) {
-    case REQUEST__BODY_SUBMIT:
-        return request->submit->dry_run ? reply->details && reply->details->spec : !!reply->job;
-    case REQUEST__BODY_LIST:
-        return reply->list;
-    case REQUEST__BODY_LOGS:
-        return reply->logs && reply->logs->job;
-    case REQUEST__BODY_GPUS:
-        return reply->gpus;
-    case REQUEST__BODY_DOCTOR:
-        return reply->doctor;
-    case REQUEST__BODY_REMOVE:
-        return true;
-    default:
-        return reply->job;
-    }
+    struct policy policy = policy_of(request);
+    for (size_t i = 0; i < COUNT_OF(policy.answer); i++)
+        if (policy.answer[i] && !has_part(&reply->base, policy.answer[i]))
+            return false;
+    return true;
 }
 
 static int dial(const char *path)

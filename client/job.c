@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "client/jobfile/jobfile.h"
+#include "client/verdict.h"
 #include "common/text.h"
 #include "common/wire.h"
 
@@ -44,6 +45,11 @@ int job_exit_status(const JobInfo *job)
     if (job->state == JOB_STATE__SUCCEEDED)
         return 0;
     return job->exit_code > 0 && job->exit_code <= UINT8_MAX ? job->exit_code : 1;
+}
+
+const Verdict *job_verdict(const JobInfo *job)
+{
+    return job_has_ended(job) && verdict_exists(job->verdict) ? job->verdict : NULL;
 }
 
 int64_t job_run_time(const JobInfo *job)
@@ -90,6 +96,16 @@ void job_say_state(const JobInfo *job)
     terminal_say("job %" PRIu64 ": %s", job->id, text.data);
 }
 
+void job_say_end(const JobInfo *job)
+{
+    job_say_state(job);
+    const Verdict *verdict = job_verdict(job);
+    if (verdict && !is_empty(verdict->hint))
+        terminal_say("hint: %s", verdict->hint);
+    if (verdict || job->state == JOB_STATE__FAILED)
+        terminal_say("for more, run: dtrain-submit why %" PRIu64, job->id);
+}
+
 static json_t *rank_to_json(const Rank *rank)
 {
     bool exited = rank->ended_at && !rank->signal;
@@ -121,6 +137,9 @@ static json_t *attempt_to_json(const AttemptInfo *attempt)
     json_put(json, "cpu_seconds",
              usage.cpu_time ? json_real((double)usage.cpu_time / SECOND) : json_null());
     json_put(json, "log_bytes_dropped", json_integer((json_int_t)usage.log_dropped));
+    json_put(json, "checkpoint",
+             json_of_text(attempt->checkpoint ? attempt->checkpoint->path : ""));
+    json_put(json, "verdict", verdict_to_json(attempt->verdict));
     json_put(json, "ranks", ranks);
     return json;
 }
@@ -169,7 +188,7 @@ json_t *job_to_json(const JobInfo *job, const JobDetails *details)
     json_put(json, "started_at", json_of_time(job->started_at));
     json_put(json, "ended_at", json_of_time(job->ended_at));
     json_put(json, "warnings", warnings);
-    json_put(json, "verdict", json_null());
+    json_put(json, "verdict", verdict_to_json(job->verdict));
     if (details)
         put_details(json, details);
     return json;

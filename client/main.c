@@ -6,8 +6,10 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &command_submit, &command_run,    &command_ls, &command_show, &command_logs,   &command_wait,
-    &command_cancel, &command_signal, &command_rm, &command_gpus, &command_doctor,
+    &command_submit,  &command_run,    &command_rerun,  &command_ls,    &command_show,
+    &command_why,     &command_logs,   &command_stacks, &command_wait,  &command_cancel,
+    &command_signal,  &command_rm,     &command_gpus,   &command_check, &command_drain,
+    &command_undrain, &command_doctor,
 };
 
 /* Words that other tools have taught people, to suggest from. */
@@ -15,8 +17,10 @@ static const struct {
     const char *word;
     const char *command;
 } habits[] = {
-    {"list", "ls"},     {"ps", "ls"},       {"queue", "ls"},  {"status", "ls"}, {"info", "show"},
-    {"kill", "cancel"}, {"stop", "cancel"}, {"tail", "logs"}, {"delete", "rm"}, {"remove", "rm"},
+    {"list", "ls"},      {"ps", "ls"},       {"queue", "ls"},    {"status", "ls"},
+    {"info", "show"},    {"kill", "cancel"}, {"stop", "cancel"}, {"tail", "logs"},
+    {"delete", "rm"},    {"remove", "rm"},   {"retry", "rerun"}, {"resubmit", "rerun"},
+    {"resume", "rerun"}, {"explain", "why"},
 };
 
 static const struct command *find_command(const char *name)

@@ -7,20 +7,9 @@
 #include "client/follow.h"
 #include "client/job.h"
 
-static struct {
-    bool follow;
-    bool wait;
-    bool dry_run;
-    struct words assignments;
-} options;
+struct submission_options submission_options;
 
-const struct flag submission_flags[] = {
-    {"follow", 'f', NULL, "print the log, and exit as the job does", .on = &options.follow},
-    {"wait", 'w', NULL, "wait quietly, and exit as the job does", .on = &options.wait},
-    {"dry-run", 0, NULL, "check the job and print it; queue nothing", .on = &options.dry_run},
-    {"set", 0, "KEY=VALUE", "set a job-file key; may be repeated", .list = &options.assignments},
-    {0},
-};
+const struct flag submission_flags[] = {SUBMISSION_FLAGS, {0}};
 
 static int finish_job(struct call *call, struct jobfile *job, SubmitRequest *request)
 {
@@ -28,8 +17,8 @@ static int finish_job(struct call *call, struct jobfile *job, SubmitRequest *req
     for (size_t i = 0; i < keys->count; i += 2)
         if (jobfile_set(job, keys->items[i], keys->items[i + 1], &call->error) < 0)
             return -EINVAL;
-    for (size_t i = 0; i < options.assignments.count; i++)
-        if (jobfile_assign(job, options.assignments.items[i], &call->error) < 0)
+    for (size_t i = 0; i < submission_options.assignments.count; i++)
+        if (jobfile_assign(job, submission_options.assignments.items[i], &call->error) < 0)
             return -EINVAL;
     return jobfile_finish(job, &request->spec, &request->submitter, &call->error) < 0 ? -EINVAL : 0;
 }
@@ -89,9 +78,9 @@ static void announce(const struct call *call, const JobInfo *job)
 {
     if (!call->json)
         printf("%" PRIu64 "\n", job->id);
-    else if (options.follow)
+    else if (submission_options.follow)
         json_print_line(job_to_json(job, NULL));
-    else if (!options.wait)
+    else if (!submission_options.wait)
         json_print(job_to_json(job, NULL));
     job_say_state(job);
     say_warnings(job, 0);
@@ -103,33 +92,34 @@ static int stay_to_end(struct call *call, const JobInfo *submitted)
     log.follow = true;
     log.json = call->json;
     JobInfo *job;
-    int r = options.follow ? follow_log(call, submitted->id, &log, &job)
-                           : follow_to_end(call, submitted->id, &job);
+    int r = submission_options.follow ? follow_log(call, submitted->id, &log, &job)
+                                      : follow_to_end(call, submitted->id, &job);
     if (r < 0)
         return r;
-    if (call->json && !options.follow)
+    if (call->json && !submission_options.follow)
         json_print(job_to_json(job, NULL));
     say_warnings(job, submitted->n_warnings);
-    job_say_state(job);
+    job_say_end(job);
     return job_exit_status(job);
 }
 
 int submission_run(struct call *call, struct jobfile *job)
 {
     SubmitRequest request = SUBMIT_REQUEST__INIT;
+    request.resumes = submission_options.resumes;
     int r = finish_job(call, job, &request);
     if (r == 0)
         r = name_request(call, &request);
     if (r < 0)
         return r;
-    if (options.dry_run)
+    if (submission_options.dry_run)
         return rehearse(call, job, &request);
 
     Reply *reply;
     r = send_job(call, job, &request, &reply);
     if (r < 0)
         return r;
-    bool stays = options.follow || options.wait;
+    bool stays = submission_options.follow || submission_options.wait;
     if (stays)
         follow_announce_leaving(reply->job->id);
     announce(call, reply->job);

@@ -4,6 +4,27 @@
 #include "client/command.h"
 #include "client/jobfile/jobfile.h"
 
+extern struct submission_options {
+    bool follow;
+    bool wait;
+    bool dry_run;
+    struct words assignments;
+    uint64_t resumes; /* the job whose run_dir and checkpoints the new one takes over, or 0 */
+} submission_options;
+
+/* The flags that set those: as rows for a command that has more, and as a whole list. */
+/* clang-format off */
+#define SUBMISSION_FLAGS                                              \
+    {"follow", 'f', NULL, "print the log, and exit as the job does",  \
+     .on = &submission_options.follow},                               \
+    {"wait", 'w', NULL, "wait quietly, and exit as the job does",     \
+     .on = &submission_options.wait},                                 \
+    {"dry-run", 0, NULL, "check the job and print it; queue nothing", \
+     .on = &submission_options.dry_run},                              \
+    {"set", 0, "KEY=VALUE", "set a job-file key; may be repeated",    \
+     .list = &submission_options.assignments}
+/* clang-format on */
+
 extern const struct flag submission_flags[];
 
 /* Lays the flags over `job`, submits it, and follows or waits if asked. Returns as `run` does. */

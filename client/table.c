@@ -7,6 +7,9 @@
 
 #define GUTTER 2
 #define WRAP_WIDTH_MIN 16 /* with less room than this, wrapping is left to the terminal */
+#define HANG_WIDTH 40     /* with less room than this, a column that may hang does */
+#define HANG_INDENT 4
+#define SQUEEZED_WIDTH_MIN 8
 
 struct layout {
     const struct table *table;
@@ -74,20 +77,43 @@ static void measure_columns(struct layout *layout)
     }
 }
 
+/* Narrows the columns that may be cut, widest first, until the last one's title is on the screen.
+ */
+static void squeeze_columns(struct layout *layout)
+{
+    const struct table *table = layout->table;
+    const char *title = table->columns[table->column_count - 1].title;
+    while (title && layout->last_start + strlen(title) > layout->terminal->width) {
+        size_t *widest = NULL;
+        for (size_t i = 0; i + 1 < table->column_count; i++)
+            if (table->columns[i].widest &&
+                layout->widths[i] > (widest ? *widest : SQUEEZED_WIDTH_MIN))
+                widest = &layout->widths[i];
+        if (!widest)
+            return;
+        --*widest;
+        layout->last_start--;
+    }
+}
+
 static void add_spaces(struct buffer *out, size_t count)
 {
     buffer_printf(out, "%*s", (int)count, "");
+}
+
+static const char *cut_to(const struct layout *layout, const char *text, size_t width)
+{
+    if (terminal_text_width(text) <= width)
+        return text;
+    return arena_printf(layout->table->arena, "%.*s…", (int)terminal_text_fit(text, width - 1),
+                        text);
 }
 
 static void add_padded(const struct layout *layout, size_t index, const struct cell *cell)
 {
     const struct column *column = &layout->table->columns[index];
     size_t width = layout->widths[index];
-    const char *text = cell->text;
-    if (terminal_text_width(text) > width)
-        text = arena_printf(layout->table->arena, "%.*s…", (int)terminal_text_fit(text, width - 1),
-                            text);
-
+    const char *text = cut_to(layout, cell->text, width);
     size_t padding = width - terminal_text_width(text);
     size_t before = column->type == COLUMN_TEXT || column->type == COLUMN_TIME ? 0 : padding;
     add_spaces(layout->out, before);
@@ -96,22 +122,46 @@ static void add_padded(const struct layout *layout, size_t index, const struct c
         add_spaces(layout->out, padding - before + GUTTER);
 }
 
-static void add_wrapped(const struct layout *layout, const struct cell *cell)
+static void start_line(const struct layout *layout, size_t indent)
+{
+    struct buffer *out = layout->out;
+    while (out->size > 0 && out->data[out->size - 1] == ' ')
+        buffer_resize(out, out->size - 1);
+    buffer_add_char(out, '\n');
+    add_spaces(out, indent);
+}
+
+static bool hangs(const struct layout *layout, const struct column *column, const char *text)
 {
     size_t width = layout->terminal->width;
-    bool wraps = width >= layout->last_start + WRAP_WIDTH_MIN;
+    return column->may_hang && layout->terminal->present && text != column->title &&
+           width < layout->last_start + MIN(HANG_WIDTH, terminal_text_width(text)) &&
+           !streq(text, "-");
+}
+
+static void add_wrapped(const struct layout *layout, const struct column *column,
+                        const struct cell *cell)
+{
+    size_t indent = layout->last_start;
+    if (hangs(layout, column, cell->text)) {
+        indent = HANG_INDENT;
+        start_line(layout, indent);
+    }
+    size_t width = layout->terminal->width;
+    size_t room = width >= indent + WRAP_WIDTH_MIN ? width - indent : SIZE_MAX;
+    unsigned line = 0;
     for (const char *text = cell->text; *text;) {
-        size_t size = terminal_text_fit(text, wraps ? width - layout->last_start : SIZE_MAX);
+        if (++line == column->most_lines)
+            text = cut_to(layout, text, room);
+        size_t size = terminal_text_fit(text, room);
         const char *space = text[size] ? memrchr(text + 1, ' ', size) : NULL;
         if (space)
             size = (size_t)(space - text);
         terminal_paint(layout->terminal, cell->colour, arena_copy(layout->table->arena, text, size),
                        layout->out);
         text += size + strspn(text + size, " ");
-        if (*text) {
-            buffer_add_char(layout->out, '\n');
-            add_spaces(layout->out, layout->last_start);
-        }
+        if (*text)
+            start_line(layout, indent);
     }
 }
 
@@ -120,7 +170,7 @@ static void add_row(const struct layout *layout, const struct cell *cells)
     const struct table *table = layout->table;
     for (size_t i = 0; i < table->column_count; i++) {
         if (i + 1 == table->column_count && table->columns[i].type == COLUMN_TEXT)
-            add_wrapped(layout, &cells[i]);
+            add_wrapped(layout, &table->columns[i], &cells[i]);
         else
             add_padded(layout, i, &cells[i]);
     }
@@ -132,6 +182,8 @@ void table_render(const struct table *table, const struct terminal *terminal, st
     struct layout layout = {.table = table, .terminal = terminal, .out = out};
     layout.widths = arena_alloc(table->arena, table->column_count, sizeof *layout.widths);
     measure_columns(&layout);
+    if (terminal->present)
+        squeeze_columns(&layout);
 
     if (table->columns[0].title) {
         struct cell *titles = arena_alloc(table->arena, table->column_count, sizeof *titles);

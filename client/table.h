@@ -18,6 +18,10 @@ struct column {
     const char *title; /* if the first column has none, the table has no heading */
     enum column_type type;
     size_t widest; /* on a terminal, longer text is cut; 0 for no limit */
+
+    /* For a last column of text, on a terminal. */
+    bool may_hang;       /* if it has little room, long text goes below its row */
+    unsigned most_lines; /* longer text is cut; 0 for no limit */
 };
 
 /* Text may be anybody's. Empty text, a negative number and a time of 0 show as "-". */

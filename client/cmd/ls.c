@@ -2,6 +2,7 @@
 #include "client/command.h"
 #include "client/job.h"
 #include "client/table.h"
+#include "common/text.h"
 #include "common/wire.h"
 
 static struct {
@@ -27,7 +28,7 @@ static const struct column columns[] = {
     {"GPUS"},
     {"AGE", COLUMN_DURATION},
     {"RAN", COLUMN_DURATION},
-    {"REASON"},
+    {"REASON", .may_hang = true, .most_lines = 2},
 };
 
 static int refuse_state(const char *name, struct error *error)
@@ -80,6 +81,21 @@ static void print_json(const JobList *list)
     json_print(array);
 }
 
+/* "[2 restarts, 1 warning] <reason>". With no reason to give, the latest warning has the room. */
+static const char *remark_on(struct arena *arena, const JobInfo *job)
+{
+    AUTO_BUFFER struct buffer marks = {0};
+    if (job->attempts > 1)
+        buffer_printf(&marks, "%u restart%s", job->attempts - 1, text_plural(job->attempts - 1));
+    if (job->n_warnings > 0)
+        buffer_printf(&marks, "%s%zu warning%s", marks.size ? ", " : "", job->n_warnings,
+                      text_plural(job->n_warnings));
+    const char *text = job->reason;
+    if (is_empty(text) && job->n_warnings > 0)
+        text = job->warnings[job->n_warnings - 1];
+    return marks.size ? arena_printf(arena, "[%s]%s%s", marks.data, *text ? " " : "", text) : text;
+}
+
 static void print_table(struct call *call, const JobList *list)
 {
     struct table table = TABLE_OF(&call->arena, columns);
@@ -95,7 +111,7 @@ static void print_table(struct call *call, const JobList *list)
             {gpus.text},
             {.number = clock_wall() - job->submitted_at},
             {.number = job_run_time(job)},
-            {job->reason},
+            {remark_on(&call->arena, job)},
         };
         table_add_row(&table, row);
     }

@@ -4,64 +4,50 @@
 #include "client/command.h"
 #include "client/job.h"
 #include "client/jobfile/jobfile.h"
-#include "client/table.h"
-
-static const struct column field_columns[] = {{0}, {0}};
-
-static void print_heading(const char *text)
-{
-    struct terminal terminal = terminal_probe();
-    AUTO_BUFFER struct buffer heading = {0};
-    terminal_paint(&terminal, COLOUR_BOLD, text, &heading);
-    printf("\n%s\n", heading.data);
-}
-
-static void add_field(struct table *table, const char *name, const char *value)
-{
-    if (!is_empty(value))
-        table_add_row(table, (struct cell[]){{name}, {value}});
-}
+#include "client/page.h"
+#include "client/verdict.h"
 
 static void print_summary(struct arena *arena, const JobInfo *job, const Resolved *resolved)
 {
-    struct table table = TABLE_OF(arena, field_columns);
+    struct table table = page_fields(arena);
     struct label state = job_state_name(job);
-    add_field(&table, "job", arena_printf(arena, "%" PRIu64 " on %s", job->id, job->owner_node));
-    add_field(&table, "name", job->name);
-    add_field(&table, "user", job->user);
+    page_add_field(&table, "job",
+                   arena_printf(arena, "%" PRIu64 " on %s", job->id, job->owner_node));
+    page_add_field(&table, "name", job->name);
+    page_add_field(&table, "user", job->user);
     table_add_row(&table,
                   (struct cell[]){{"state"}, {state.text, .colour = job_state_colour(job)}});
-    add_field(&table, "reason", job->reason);
+    page_add_field(&table, "reason", job->reason);
     if (job->exit_code >= 0)
-        add_field(&table, "exit code", arena_printf(arena, "%d", job->exit_code));
+        page_add_field(&table, "exit code", arena_printf(arena, "%d", job->exit_code));
     for (size_t i = 0; i < job->n_warnings; i++)
-        add_field(&table, "warning", job->warnings[i]);
-    add_field(&table, "GPUs", job_gpus(job).text);
-    add_field(&table, "processes", job_processes(job).text);
-    add_field(&table, "submitted", table_local_time(job->submitted_at).text);
-    add_field(&table, "started", table_local_time(job->started_at).text);
-    add_field(&table, "ended", table_local_time(job->ended_at).text);
+        page_add_field(&table, "warning", job->warnings[i]);
+    page_add_field(&table, "GPUs", job_gpus(job).text);
+    page_add_field(&table, "processes", job_processes(job).text);
+    page_add_field(&table, "submitted", table_local_time(job->submitted_at).text);
+    page_add_field(&table, "started", table_local_time(job->started_at).text);
+    page_add_field(&table, "ended", table_local_time(job->ended_at).text);
     if (job->started_at)
-        add_field(&table, "ran for", units_duration(job_run_time(job)).text);
+        page_add_field(&table, "ran for", units_duration(job_run_time(job)).text);
     if (resolved) {
-        add_field(&table, "program", resolved->program);
-        add_field(&table, "git commit", resolved->git_commit);
-        add_field(&table, "run_dir", resolved->run_dir);
+        page_add_field(&table, "program", resolved->program);
+        page_add_field(&table, "git commit", resolved->git_commit);
+        page_add_field(&table, "run_dir", resolved->run_dir);
     }
     table_print(&table);
 }
 
 static void print_spec(struct arena *arena, const Spec *spec)
 {
-    struct table table = TABLE_OF(arena, field_columns);
+    struct table table = page_fields(arena);
     AUTO_JSON json_t *keys = jobfile_to_json(spec);
     const char *key;
     json_t *value;
     json_object_foreach(keys, key, value) {
         AUTO_FREE char *text = json_to_line(value);
-        add_field(&table, key, text);
+        page_add_field(&table, key, text);
     }
-    print_heading("Spec");
+    page_print_heading("Spec");
     table_print(&table);
 }
 
@@ -77,13 +63,18 @@ static const char *rank_outcome(struct arena *arena, const Rank *rank, const Att
     return attempt->ended_at ? "unknown" : "running";
 }
 
-static void print_usage(struct arena *arena, const Usage *usage)
+static void print_attempt_fields(struct arena *arena, const AttemptInfo *attempt)
 {
-    struct table table = TABLE_OF(arena, field_columns);
+    const Usage *usage = attempt->usage;
+    struct table table = page_fields(arena);
+    if (attempt->checkpoint)
+        page_add_field(&table, "resumed from", attempt->checkpoint->path);
+    if (verdict_exists(attempt->verdict))
+        page_add_field(&table, "verdict", verdict_line(arena, attempt->verdict));
     if (usage && usage->peak_memory)
-        add_field(&table, "peak memory", units_size(usage->peak_memory).text);
+        page_add_field(&table, "peak memory", units_size(usage->peak_memory).text);
     if (usage && usage->cpu_time)
-        add_field(&table, "CPU time", units_duration(usage->cpu_time).text);
+        page_add_field(&table, "CPU time", units_duration(usage->cpu_time).text);
     table_print(&table);
 }
 
@@ -97,8 +88,8 @@ static void print_attempt(struct arena *arena, const JobInfo *job, const Attempt
                       job->virtual_gpus ? " (virtual)" : "");
     if (attempt->master_port)
         buffer_printf(&heading, ", master port %u", attempt->master_port);
-    print_heading(heading.data);
-    print_usage(arena, attempt->usage);
+    page_print_heading(heading.data);
+    print_attempt_fields(arena, attempt);
 
     static const struct column columns[] = {
         {"RANK", COLUMN_NUMBER}, {"PID", COLUMN_NUMBER}, {"ENDED", COLUMN_TIME}, {"OUTCOME"}};
@@ -130,7 +121,7 @@ static void print_details(struct arena *arena, const JobInfo *job, const JobDeta
         const Event *event = details->events[i];
         table_add_row(&table, (struct cell[]){{.number = event->at}, {event->text}});
     }
-    print_heading("Timeline");
+    page_print_heading("Timeline");
     table_print(&table);
 }
 

@@ -10,7 +10,7 @@ static int wait_for(struct call *call, uint64_t id, json_t **report)
     int r = follow_to_end(call, id, &job);
     if (r < 0)
         return r;
-    job_say_state(job);
+    job_say_end(job);
     *report = job_to_json(job, NULL);
     return job_exit_status(job);
 }

@@ -80,6 +80,16 @@ static int read_config(const Spec *spec, Submitter *submitter, struct arena *are
     return 0;
 }
 
+/* A recalled job keeps its copy, unless the key is given anew. */
+static int settle_config(const struct jobfile *job, Submitter *submitter, struct error *error)
+{
+    if (job->recalled && !jobfile_is_from_flags(job, "config"))
+        return 0;
+    submitter->has_config = false;
+    submitter->config.len = 0;
+    return job->spec->config ? read_config(job->spec, submitter, job->arena, error) : 0;
+}
+
 static Submitter *describe_caller(struct arena *arena)
 {
     Submitter *submitter = wire_new(arena, &submitter__descriptor);
@@ -95,12 +105,14 @@ static Submitter *describe_caller(struct arena *arena)
 static int finish(struct jobfile *job, Submitter *submitter, struct error *error)
 {
     Spec *spec = job->spec;
+    if (job->recalled && recall_settle(job, error) < 0)
+        return -EINVAL;
     if (!spec->name && job->path)
         spec->name = spec_name_from_path(job->arena, job->path);
     drop_overridden_variables(spec);
     if (settle_workdir(spec, job->arena, error) < 0 || spec_validate(spec, error) < 0)
         return -EINVAL;
-    if (spec->config && read_config(spec, submitter, job->arena, error) < 0)
+    if (settle_config(job, submitter, error) < 0)
         return -EINVAL;
     if (spawning_settle_launch(spec, error) < 0)
         return -EINVAL;
@@ -110,7 +122,7 @@ static int finish(struct jobfile *job, Submitter *submitter, struct error *error
 int jobfile_finish(struct jobfile *job, Spec **spec, Submitter **submitter, struct error *error)
 {
     *spec = job->spec;
-    *submitter = describe_caller(job->arena);
+    *submitter = job->submitter ? job->submitter : describe_caller(job->arena);
     int r = finish(job, *submitter, error);
     return r < 0 ? jobfile_blame(job, r, error) : 0;
 }

@@ -10,7 +10,18 @@ struct jobfile {
     const char *label; /* how messages name the file; NULL if there is none */
     unsigned *lines;   /* by row of spec_keys; 0 if the key is not in the file */
     bool *from_flags;  /* likewise */
+
+    /* Only for a job that is made from an old one. */
+    const Spec *recalled;
+    Submitter *submitter;
+    char *const *arguments;
+    size_t argument_count;
 };
+
+bool jobfile_is_from_flags(const struct jobfile *job, const char *key);
+
+/* Once all flags are in: fits what is left of the old job to them, and appends the arguments. */
+int recall_settle(struct jobfile *job, struct error *error);
 
 /* Puts the place of error->key before the error's message, and returns `code`. */
 int jobfile_blame(const struct jobfile *job, int code, struct error *error);

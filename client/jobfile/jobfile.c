@@ -43,6 +43,11 @@ char *jobfile_locate(const struct jobfile *job, const char *key, const char *mes
     return at_line(job, job->lines[row - spec_keys], message);
 }
 
+bool jobfile_is_from_flags(const struct jobfile *job, const char *key)
+{
+    return job->from_flags[spec_key_find(key) - spec_keys];
+}
+
 int jobfile_blame(const struct jobfile *job, int code, struct error *error)
 {
     char *located = jobfile_locate(job, error->key, error->message);

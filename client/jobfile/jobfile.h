@@ -17,6 +17,13 @@ struct jobfile;
 /* A job with no keys yet. */
 struct jobfile *jobfile_new(struct arena *arena) RETURNS_NONNULL;
 
+/* A job with an old one's keys and surroundings. Its defaults follow the keys that are changed. */
+struct jobfile *jobfile_recall(struct arena *arena, const Spec *spec,
+                               const Submitter *submitter) RETURNS_NONNULL;
+
+/* Words to append to a recalled job's command, as it is in the end. They are not copied. */
+void jobfile_add_arguments(struct jobfile *job, char *const *words, size_t count);
+
 /* Reads the job file at `path`, or standard input for "-", into a new jobfile. */
 int jobfile_load(struct jobfile *job, const char *path, struct error *error);
 

@@ -1,0 +1,64 @@
+/* dtrain-submit drain and undrain: take GPUs out of service, and put them back. */
+#include "client/command.h"
+#include "client/gpu_list.h"
+#include "client/jobfile/value.h"
+#include "client/json.h"
+
+static const char *reason;
+
+static const struct flag drain_flags[] = {
+    {"reason", 0, "TEXT", "shown to whoever lists the GPUs", .text = &reason},
+    {0},
+};
+
+/* Each operand is spelled as the key gpu_ids is. */
+static int parse_gpus(struct call *call, DrainRequest *request)
+{
+    for (size_t i = 0; i < call->operands.count; i++) {
+        const char *word = call->operands.items[i];
+        Spec spec = SPEC__INIT;
+        AUTO_JSON json_t *value = json_string_nocheck(word);
+        if (value_assign(spec_key_find("gpu_ids"), value, &spec, &call->arena, &call->error) < 0)
+            return error_say(&call->error, -EINVAL,
+                             "\"%s\" is no GPU; give numbers such as 2, 0,3 or 4-7", word);
+        for (size_t at = 0; at < spec.n_gpu_ids; at++)
+            ARENA_PUSH(&call->arena, request->gpu_ids, request->n_gpu_ids, spec.gpu_ids[at]);
+    }
+    return 0;
+}
+
+static int run(struct call *call)
+{
+    DrainRequest request = DRAIN_REQUEST__INIT;
+    request.undrain = call->command == &command_undrain;
+    if (reason)
+        request.reason = arena_strdup(&call->arena, reason);
+    int r = parse_gpus(call, &request);
+    if (r < 0)
+        return r;
+    Reply *reply;
+    r = command_ask(call, REQUEST_OF(DRAIN, drain, &request), &reply);
+    if (r < 0)
+        return r;
+    gpu_list_print(call, reply->gpus);
+    return 0;
+}
+
+const struct command command_drain = {
+    .name = "drain",
+    .usage = "[GPU...]",
+    .summary = "start no more jobs on these GPUs, or on the box",
+    .details = "For administrators. Running jobs go on.",
+    .flags = drain_flags,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};
+
+const struct command command_undrain = {
+    .name = "undrain",
+    .usage = "[GPU...]",
+    .summary = "put drained or quarantined GPUs back in service",
+    .details = "For administrators. Without a GPU, it applies to the whole box.",
+    .most_operands = SIZE_MAX,
+    .run = run,
+};

@@ -1,0 +1,83 @@
+/* dtrain-submit stacks: where each Python process of a running job stands. */
+#include <inttypes.h>
+
+#include "client/command.h"
+#include "client/json.h"
+#include "client/page.h"
+#include "client/stack_groups.h"
+
+static json_t *group_to_json(const struct stack_group *group)
+{
+    json_t *frames = json_array();
+    for (size_t i = 0; i < group->stack->n_frames; i++)
+        json_array_append_new(frames, json_of_text(group->stack->frames[i]));
+    json_t *json = json_object();
+    json_put(json, "ranks", json_of_ids(group->ranks, group->rank_count));
+    json_put(json, "pids", json_of_ids(group->pids, group->pid_count));
+    json_put(json, "frames", frames);
+    json_put(json, "problem", json_of_text(group->stack->problem));
+    return json;
+}
+
+static void print_json(const struct stack_groups *groups)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < groups->count; i++)
+        json_array_append_new(array, group_to_json(&groups->items[i]));
+    json_print(array);
+}
+
+static void print_group(struct arena *arena, const struct stack_group *group)
+{
+    const char *ranks = page_ids(arena, "rank", group->ranks, group->rank_count);
+    const char *pids = page_ids(arena, "pid", group->pids, group->pid_count);
+    page_print_title(*pids ? arena_printf(arena, "%s (%s)", ranks, pids) : ranks);
+    for (size_t i = 0; i < group->stack->n_frames; i++)
+        page_print_quote(group->stack->frames[i]);
+    page_print_quote(group->stack->problem);
+}
+
+static void print_groups(struct arena *arena, const struct stack_groups *groups)
+{
+    for (size_t i = 0; i < groups->count; i++) {
+        if (i > 0)
+            putchar('\n');
+        print_group(arena, &groups->items[i]);
+    }
+}
+
+static int run(struct call *call)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    int r = command_parse_id(call, call->operands.items[0], &request.id);
+    if (r < 0)
+        return r;
+    Reply *reply;
+    r = command_ask(call, REQUEST_OF(STACKS, stacks, &request), &reply);
+    if (r < 0)
+        return r;
+    if (!is_empty(reply->stacks->error))
+        return error_say(&call->error, -ENOTSUP, "%s", reply->stacks->error);
+
+    struct stack_groups groups = stack_groups_of(&call->arena, reply->stacks);
+    if (call->json)
+        print_json(&groups);
+    else
+        print_groups(&call->arena, &groups);
+    if (groups.count == 0 || groups.items[0].stack->n_frames == 0)
+        return error_say(&call->error, -ESRCH, "job %" PRIu64 " has no Python stack to show",
+                         request.id);
+    return 0;
+}
+
+const struct command command_stacks = {
+    .name = "stacks",
+    .usage = "ID",
+    .summary = "show where each rank of a running job stands",
+    .details =
+        "Equal Python stacks are shown once, and the rarest is first. The innermost call is\n"
+        "last, as in a traceback. It needs py-spy on the box.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,188 @@
+/* dtrain-submit why: the reason for a job's failure, or for its wait. */
+#include <inttypes.h>
+
+#include "client/command.h"
+#include "client/job.h"
+#include "client/page.h"
+#include "client/verdict.h"
+
+/* What to say where the daemon gives no reason, and what to do next; {} is the job's id. */
+static const struct wording {
+    const char *headline;
+    const char *next;
+} wordings[] = {
+    [JOB_STATE__QUEUED] = {"waiting for its turn", "dtrain-submit gpus shows who has the GPUs"},
+    [JOB_STATE__HELD] = {"held, so it will not start"},
+    [JOB_STATE__RUNNING] = {"still running", "dtrain-submit stacks {} shows where each rank is"},
+    [JOB_STATE__STOPPING] = {"being stopped", "dtrain-submit signal {} KILL cuts its grace short"},
+    [JOB_STATE__SUCCEEDED] = {"succeeded"},
+    [JOB_STATE__FAILED] = {"failed", "dtrain-submit logs {} has all its output"},
+    [JOB_STATE__CANCELLED] = {"cancelled", "dtrain-submit rerun {} queues it again"},
+    [JOB_STATE__TIMEOUT] = {"reached its time limit",
+                            "dtrain-submit rerun {} --set time_limit=... gives it longer"},
+    [JOB_STATE__LOST] = {"its outcome is unknown", "dtrain-submit logs {} shows how far it got"},
+};
+
+static struct wording wording_of(const JobInfo *job)
+{
+    bool known = (size_t)job->state < COUNT_OF(wordings);
+    return known ? wordings[job->state]
+                 : (struct wording){"in a state that is new to this program"};
+}
+
+static const char *next_step(struct arena *arena, const JobInfo *job)
+{
+    const char *next = wording_of(job).next;
+    const char *slot = next ? strstr(next, "{}") : NULL;
+    if (!slot)
+        return next;
+    return arena_printf(arena, "%.*s%" PRIu64 "%s", (int)(slot - next), next, job->id, slot + 2);
+}
+
+static const char *standing(struct arena *arena, const JobInfo *job)
+{
+    struct label state = job_state_name(job);
+    if (!job->started_at && job_has_ended(job))
+        return arena_printf(arena, "%s before it started", state.text);
+    if (!job->started_at)
+        return arena_printf(arena, "%s for %s", state.text,
+                            units_duration(MAX(clock_wall() - job->submitted_at, 0)).text);
+    return arena_printf(arena, "%s %s %s", state.text,
+                        job->state == JOB_STATE__RUNNING ? "for" : "after",
+                        units_duration(job_run_time(job)).text);
+}
+
+static const char *culprit(struct arena *arena, const JobInfo *job, const Verdict *verdict)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    if (verdict_rank(verdict) >= 0)
+        buffer_printf(&text, "rank %d", verdict->rank);
+    if (verdict_gpu(verdict) >= 0)
+        buffer_printf(&text, "%sGPU %d%s", text.size ? ", " : "", verdict->gpu,
+                      job->virtual_gpus ? " (virtual)" : "");
+    if (text.size && !is_empty(verdict->node))
+        buffer_printf(&text, ", on %s", verdict->node);
+    return arena_strdup(arena, buffer_text(&text));
+}
+
+static void add_ranks(struct table *fields, const char *name, const uint32_t *ranks, size_t count,
+                      const char *fate)
+{
+    if (count > 0)
+        page_add_field(fields, name,
+                       arena_printf(fields->arena, "%s, %s",
+                                    page_ids(fields->arena, "rank", ranks, count), fate));
+}
+
+static void add_verdict(struct table *fields, const JobInfo *job, const Verdict *verdict)
+{
+    page_add_field(fields, "kind", verdict_kind(verdict).text);
+    page_add_field(fields, "culprit", culprit(fields->arena, job, verdict));
+    add_ranks(fields, "bystanders", verdict->bystanders, verdict->n_bystanders,
+              "which died of that failure");
+    add_ranks(fields, "stopped", verdict->stopped, verdict->n_stopped, "by dtrain");
+}
+
+static void print_facts(struct arena *arena, const JobInfo *job, const JobDetails *details)
+{
+    struct table fields = page_fields(arena);
+    page_add_field(
+        &fields, "job",
+        arena_printf(arena, "%" PRIu64 " (%s), %s", job->id, job->name, standing(arena, job)));
+    if (job_verdict(job))
+        add_verdict(&fields, job, job_verdict(job));
+    const Checkpoint *checkpoint = details && details->n_attempts
+                                       ? details->attempts[details->n_attempts - 1]->checkpoint
+                                       : NULL;
+    if (checkpoint)
+        page_add_field(&fields, "resumed from", checkpoint->path);
+    putchar('\n');
+    table_print(&fields);
+}
+
+static void print_earlier_attempts(struct arena *arena, const JobInfo *job,
+                                   const JobDetails *details)
+{
+    static const struct column columns[] = {{"ATTEMPT", COLUMN_NUMBER},
+                                            {"RAN", COLUMN_DURATION},
+                                            {"KIND"},
+                                            {"REASON", .most_lines = 1}};
+    struct table table = TABLE_OF(arena, columns);
+    for (size_t i = 0; i < details->n_attempts; i++) {
+        const AttemptInfo *attempt = details->attempts[i];
+        if (!attempt->ended_at || (i + 1 == details->n_attempts && job_has_ended(job)))
+            continue;
+        const Verdict *verdict = attempt->verdict;
+        struct label kind = verdict_exists(verdict) ? verdict_kind(verdict) : (struct label){""};
+        struct cell row[] = {
+            {.number = attempt->number},
+            {.number = attempt->started_at ? attempt->ended_at - attempt->started_at : -1},
+            {kind.text},
+            {verdict_exists(verdict) ? verdict_line(arena, verdict) : NULL},
+        };
+        table_add_row(&table, row);
+    }
+    if (table.cell_count == 0)
+        return;
+    page_print_heading("Earlier attempts");
+    table_print(&table);
+}
+
+/* Last, since the end is what stays on the screen after a long traceback. */
+static void print_advice(struct arena *arena, const JobInfo *job, bool owns)
+{
+    struct table fields = page_fields(arena);
+    for (size_t i = 0; i < job->n_warnings; i++)
+        page_add_field(&fields, "warning", job->warnings[i]);
+    if (job_verdict(job))
+        page_add_field(&fields, "hint", job_verdict(job)->hint);
+    if (owns)
+        page_add_field(&fields, "next", next_step(arena, job));
+    else
+        page_add_field(&fields, "note",
+                       arena_printf(arena, "only %s and root can see more", job->user));
+    if (fields.cell_count > 0)
+        putchar('\n');
+    table_print(&fields);
+}
+
+static void print_page(struct arena *arena, const JobInfo *job, const JobDetails *details)
+{
+    page_print_title(is_empty(job->reason) ? wording_of(job).headline : job->reason);
+    print_facts(arena, job, details);
+    if (details)
+        print_earlier_attempts(arena, job, details);
+    const Verdict *verdict = job_verdict(job);
+    if (verdict && !is_empty(verdict->traceback)) {
+        putchar('\n');
+        page_print_quote(verdict->traceback);
+    }
+    print_advice(arena, job, details);
+}
+
+static int run(struct call *call)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    int r = command_parse_id(call, call->operands.items[0], &request.id);
+    if (r < 0)
+        return r;
+    Reply *reply;
+    r = command_ask(call, REQUEST_OF(SHOW, show, &request), &reply);
+    if (r < 0)
+        return r;
+    if (call->json)
+        json_print(job_to_json(reply->job, reply->details));
+    else
+        print_page(&call->arena, reply->job, reply->details);
+    return 0;
+}
+
+const struct command command_why = {
+    .name = "why",
+    .usage = "ID",
+    .summary = "say why a job failed, or why it waits",
+    .details = "The first line is the reason. Of another user's failure, only the kind is shown.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,95 @@
+/* The box's GPUs and who has them, as a table or JSON. */
+#include "client/gpu_list.h"
+
+#include <inttypes.h>
+
+#include "client/json.h"
+#include "client/table.h"
+#include "common/wire.h"
+
+static const struct column columns[] = {
+    {"GPU", COLUMN_NUMBER},
+    {"MODEL", .widest = 24},
+    {"STATE"},
+    {"USED", COLUMN_SIZE},
+    {"TOTAL", COLUMN_SIZE},
+    {"LOAD", COLUMN_PERCENT},
+    {"USER", .widest = 12},
+    {"JOB OR NOTE", .may_hang = true},
+};
+
+static const enum colour colours[] = {
+    [GPU_STATE__FREE] = COLOUR_GREEN,      [GPU_STATE__ALLOCATED] = COLOUR_CYAN,
+    [GPU_STATE__BUSY] = COLOUR_YELLOW,     [GPU_STATE__UNAVAILABLE] = COLOUR_RED,
+    [GPU_STATE__QUARANTINED] = COLOUR_RED, [GPU_STATE__DRAINED] = COLOUR_DIM,
+};
+
+static json_t *gpu_to_json(const GpuInfo *gpu, const char *node)
+{
+    struct label state = wire_enum_name(&gpu_state__descriptor, gpu->state);
+    bool measured = gpu->memory_total > 0;
+    json_t *json = json_object();
+    json_put(json, "node", json_of_text(node));
+    json_put(json, "index", json_integer(gpu->index));
+    json_put(json, "uuid", json_of_text(gpu->uuid));
+    json_put(json, "model", json_of_text(gpu->model));
+    json_put(json, "virtual", json_boolean(gpu->is_virtual));
+    json_put(json, "state", json_string(state.text));
+    json_put(json, "note", json_of_text(gpu->note));
+    json_put(json, "job", json_of_number(gpu->job_id, (int64_t)gpu->job_id));
+    json_put(json, "job_name", json_of_text(gpu->job_name));
+    json_put(json, "user", json_of_text(gpu->user));
+    json_put(json, "memory_total", json_of_number(measured, (int64_t)gpu->memory_total));
+    json_put(json, "memory_used", json_of_number(measured, (int64_t)gpu->memory_used));
+    json_put(json, "load", json_of_number(gpu->load >= 0, gpu->load));
+    return json;
+}
+
+static void print_json(const GpuList *list)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < list->n_gpus; i++)
+        json_array_append_new(array, gpu_to_json(list->gpus[i], list->node));
+    json_print(array);
+}
+
+static void add_row(struct table *table, const GpuInfo *gpu)
+{
+    const char *use = gpu->note;
+    if (gpu->job_id)
+        use = arena_printf(table->arena, "%" PRIu64 " %s%s%s", gpu->job_id, gpu->job_name,
+                           is_empty(gpu->note) ? "" : "; ", gpu->note);
+    struct label state = wire_enum_name(&gpu_state__descriptor, gpu->state);
+    bool measured = gpu->memory_total > 0;
+    struct cell row[] = {
+        {.number = gpu->index},
+        {gpu->is_virtual ? "virtual" : gpu->model},
+        {state.text, .colour = gpu->state < COUNT_OF(colours) ? colours[gpu->state] : COLOUR_PLAIN},
+        {.number = measured ? (int64_t)gpu->memory_used : -1},
+        {.number = measured ? (int64_t)gpu->memory_total : -1},
+        {.number = gpu->load},
+        {gpu->user},
+        {use},
+    };
+    table_add_row(table, row);
+}
+
+static void print_table(struct call *call, const GpuList *list)
+{
+    struct table table = TABLE_OF(&call->arena, columns);
+    for (size_t i = 0; i < list->n_gpus; i++)
+        add_row(&table, list->gpus[i]);
+    table_print(&table);
+}
+
+void gpu_list_print(struct call *call, const GpuList *list)
+{
+    if (call->json)
+        print_json(list);
+    else if (list->n_gpus > 0)
+        print_table(call, list);
+    else if (is_empty(list->problem))
+        terminal_say("%s has no GPUs; jobs run on its CPU", list->node);
+    if (!is_empty(list->problem))
+        terminal_say("%s: %s", list->node, list->problem);
+}

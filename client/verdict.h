@@ -1,0 +1,21 @@
+/* Why an attempt failed, put into words or JSON. */
+#pragma once
+
+#include "client/json.h"
+#include "common/arena.h"
+#include "common/units.h"
+#include "proto/attempt.pb-c.h"
+
+/* These take NULL for an attempt that has no verdict. */
+bool verdict_exists(const Verdict *verdict);
+json_t *verdict_to_json(const Verdict *verdict);
+
+/* "cuda_oom". */
+struct label verdict_kind(const Verdict *verdict);
+
+/* "rank 2: ValueError: bad batch". */
+const char *verdict_line(struct arena *arena, const Verdict *verdict);
+
+/* The culprit's rank and GPU; -1 if there is none, or if it is not for this user to know. */
+int32_t verdict_rank(const Verdict *verdict);
+int32_t verdict_gpu(const Verdict *verdict);
