@@ -1,0 +1,10 @@
+/* Finds the ranks that a process started by itself, in the output that they share. */
+#pragma once
+
+#include "daemon/job/suspect.h"
+
+/*
+ * Those that the output tells of, examined; empty if it tells of none. An exception that cannot be
+ * tied to a rank is a suspect with NO_RANK.
+ */
+struct suspect_list inner_ranks_examine(struct arena *arena, const struct suspect_facts *parent);

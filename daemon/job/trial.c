@@ -1,0 +1,139 @@
+/* Picks the most suspect rank, or, if all that failed are bystanders, the one that they missed. */
+#include "daemon/job/trial.h"
+
+#include "common/command.h"
+#include "common/text.h"
+#include "daemon/job/inner_ranks.h"
+
+static bool runs_under_shell(const Spec *spec)
+{
+    const char *program = spec->n_argv > 0 ? spec->argv[0] : "";
+    return spec->shell || command_is_shell(program) || text_ends_with(program, ".sh");
+}
+
+void trial_examine_ranks(struct trial *trial)
+{
+    const Report *report = trial->subject->report;
+    struct suspect_list *list = &trial->suspects;
+    bool under_shell = runs_under_shell(trial->subject->spec);
+    for (size_t i = 0; i < report->n_ranks; i++) {
+        struct suspect_facts facts = suspect_gather(trial->arena, report->ranks[i], under_shell);
+        ARENA_PUSH(trial->arena, list->items, list->count, suspect_examine(trial->arena, &facts));
+    }
+}
+
+/* Where the only process is a launcher, its ranks take its place. */
+static void look_inside(struct trial *trial)
+{
+    const struct suspect *parent = trial->suspects.items;
+    if (trial->subject->spec->launch != LAUNCH_MODE__SELF || trial->suspects.count != 1 ||
+        parent->facts.rank->signal)
+        return;
+    struct suspect_list inner = inner_ranks_examine(trial->arena, &parent->facts);
+    if (inner.count == 0 || suspect_chief(&inner)->suspicion == SUSPICION_NONE)
+        return;
+    struct suspect *chief = suspect_chief(&inner);
+    if (parent->kind == VERDICT_KIND__HOST_OOM && chief->kind != VERDICT_KIND__HOST_OOM)
+        return;
+    trial->suspects = inner;
+    trial->inner = true;
+}
+
+static const struct suspect *first_to_leave(const struct suspect_list *list)
+{
+    const struct suspect *first = NULL;
+    for (const struct suspect *each = list->items; each < list->items + list->count; each++) {
+        const Rank *rank = each->facts.rank;
+        bool left = rank->ended_at && !rank->stopped && !suspect_failed(rank) && !each->lost_peer;
+        if (left && (!first || rank->ended_at < first->facts.rank->ended_at))
+            first = each;
+    }
+    return first;
+}
+
+/* The one rank that had no complaint about its peers, or NO_RANK. */
+static int odd_one_out(const struct trial *trial)
+{
+    int rank = NO_RANK;
+    size_t count = 0;
+    for (size_t i = 0; i < trial->suspects.count; i++)
+        if (!trial->suspects.items[i].lost_peer) {
+            rank = trial->suspects.items[i].rank;
+            count++;
+        }
+    return count == 1 ? rank : NO_RANK;
+}
+
+static const struct suspect *find_timeout(const struct suspect_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].symptom->role == SYMPTOM_TIMEOUT)
+            return &list->items[i];
+    return NULL;
+}
+
+/* All that failed blame a peer, so the culprit is among those that did not fail. */
+static struct suspect blame_the_absent(const struct trial *trial, const struct suspect *witness)
+{
+    const struct suspect *leaver = first_to_leave(&trial->suspects);
+    const struct suspect *timeout = find_timeout(&trial->suspects);
+    int rank = odd_one_out(trial);
+    if (leaver)
+        return suspect_finding(
+            VERDICT_KIND__EXIT, leaver->rank,
+            "exited with code 0 while other ranks still needed it",
+            "every rank must take part in every collective; look for an early return, "
+            "or for ranks with different numbers of batches");
+    if (rank != NO_RANK && timeout)
+        return suspect_finding(
+            VERDICT_KIND__HANG, rank, "the other ranks timed out waiting for it",
+            "set \"hang_timeout\" below the collectives' timeout to get its stack");
+    if (rank != NO_RANK)
+        return suspect_finding(
+            VERDICT_KIND__EXIT, rank,
+            "left the process group, and had not said why when it was stopped",
+            "slow cleanup may have held back its exception; print that before cleaning "
+            "up");
+
+    struct suspect unknown = timeout ? *timeout : *witness;
+    if (trial->inner || trial->suspects.count > 1)
+        unknown.rank = NO_RANK;
+    unknown.kind = timeout ? VERDICT_KIND__HANG : unknown.kind;
+    if (timeout)
+        unknown.hint = "the ranks waited for one another; check that all call the same collectives "
+                       "in the same order";
+    else if (trial->inner)
+        unknown.hint =
+            "this only follows from another rank's failure, which the script's launcher "
+            "did not show; print exceptions in the worker, or let dtrain start the ranks";
+    else
+        unknown.hint = "this only follows from the loss of another rank, which did not say why";
+    return unknown;
+}
+
+/* Some hints rest on more than the last words. */
+static void refine_hint(const struct trial *trial, struct suspect *culprit)
+{
+    const struct transcript *output = &culprit->facts.output;
+    for (size_t i = 0; i < output->count && (!culprit->hint || culprit->symptom->hopeless); i++) {
+        const struct symptom *symptom = symptom_find(output->lines[i].text, "");
+        if (symptom->earlier)
+            culprit->hint = symptom->hint;
+    }
+    bool copies = !trial->inner && trial->suspects.count > 1;
+    bool clashed = culprit->kind == VERDICT_KIND__PORT_IN_USE ||
+                   strstr(culprit->traceback ?: "", "Duplicate GPU");
+    if (copies && clashed && inner_ranks_examine(trial->arena, &culprit->facts).count > 0)
+        culprit->hint = symptom_hint_spawns_itself;
+}
+
+struct suspect trial_find_culprit(struct trial *trial)
+{
+    trial_examine_ranks(trial);
+    look_inside(trial);
+    struct suspect culprit = *suspect_chief(&trial->suspects);
+    if (culprit.suspicion == SUSPICION_BYSTANDER)
+        return blame_the_absent(trial, &culprit);
+    refine_hint(trial, &culprit);
+    return culprit;
+}
