@@ -143,6 +143,11 @@ void channel_send(struct channel *channel, const void *message)
         outgoing_free(outgoing);
 }
 
+bool channel_is_backed_up(struct channel *channel)
+{
+    return uv_stream_get_write_queue_size(stream_of(channel)) > 0;
+}
+
 static void on_closed(uv_handle_t *handle)
 {
     struct channel *channel = handle->data;

@@ -28,5 +28,8 @@ void channel_charge_to(struct channel *channel, size_t *allowance);
 /* A failure to send shows as the channel's end. */
 void channel_send(struct channel *channel, const void *message);
 
+/* Whether the peer has stopped taking what is sent. */
+bool channel_is_backed_up(struct channel *channel);
+
 /* No handler is called after this. What the kernel has not taken yet is dropped. */
 void channel_close(struct channel *channel);

@@ -30,6 +30,15 @@ const struct setting config_settings[] = {
     SETTING(gpu_timeout, &setting_duration, "30s", "how long the driver may take to answer"),
     SETTING(path_timeout, &setting_duration, "10s", "how long a submit may look at its files"),
 
+    SETTING(hang_warning, &setting_duration, "10m",
+            "warn about a job without progress for this long"),
+    SETTING(idle_gpu_warning, &setting_duration, "10m",
+            "warn about a GPU that a job has not touched by then"),
+    SETTING(py_spy, &setting_path, NULL, "a root-owned py-spy; by default it is looked for"),
+    SETTING(harmless_xids, &setting_numbers,
+            "8, 11, 13, 25, 31, 32, 43, 45, 63, 68, 69, 92, 94, 109, 121",
+            "XIDs that do not quarantine a GPU"),
+
     SETTING(admin_group, &setting_group, NULL, "its members can see and change every job"),
     SETTING(device_filter, &setting_switch, "on", "let a job open only its own GPUs"),
     SETTING(private_ports, &setting_switch, "on", "give each job its own rendezvous ports"),

@@ -18,6 +18,11 @@ struct config {
     int64_t gpu_timeout;
     int64_t path_timeout;
 
+    int64_t hang_warning;
+    int64_t idle_gpu_warning;
+    const char *py_spy;
+    struct numbers_setting harmless_xids;
+
     struct group_setting admin_group;
     bool device_filter;
     bool private_ports;

@@ -7,6 +7,7 @@
 
 #include "common/file.h"
 #include "daemon/checkup.h"
+#include "daemon/gpu/health.h"
 #include "daemon/journal.h"
 #include "daemon/service.h"
 
@@ -54,6 +55,7 @@ static void open_to_clients(struct daemon *daemon)
     uv_timer_stop(&daemon->first_sample_deadline);
     if (!listener_accept(&daemon->listener, daemon))
         return;
+    dispatcher_start(daemon);
     log_checkups(daemon);
     journal(LOG_INFO, "dtraind " DTRAIN_VERSION " on %s is listening at %s",
             daemon->config.node_name, daemon->config.socket);
@@ -72,7 +74,8 @@ static void on_sample(void *context, const GpuSample *sample, uint64_t poll)
     bool first = !ledger->sampled;
     DriverState before = ledger->driver;
     if (ledger_update(ledger, sample, poll))
-        queue_schedule_soon(daemon);
+        dispatcher_run_soon(daemon);
+    health_take_sample(daemon, sample, poll);
     if (first)
         open_to_clients(daemon);
     else if (ledger->driver != before && ledger_problem(ledger))
@@ -95,12 +98,19 @@ static void start_gpus(struct daemon *daemon)
     monitor_start(&daemon->monitor);
 }
 
+static void restore_drain(void *ledger, const char *gpu, const char *reason, bool quarantine)
+{
+    ledger_set_drain(ledger, gpu, reason, quarantine);
+}
+
 static int open_state(struct daemon *daemon, struct error *error)
 {
     AUTO_FREE char *database = xasprintf("%s/dtrain.db", daemon->config.state_dir);
-    int r = store_open(&daemon->store, database, error);
+    int r = runner_open(&daemon->runner, &daemon->config, error);
     if (r == 0)
-        r = runner_open(&daemon->runner, &daemon->config, error);
+        r = store_open(&daemon->store, database, daemon->runner.last_id_at_start > 0, error);
+    if (r == 0)
+        r = store_each_drain(&daemon->store, restore_drain, &daemon->ledger, error);
     return r < 0 ? r : queue_recover(daemon, error);
 }
 
@@ -114,6 +124,7 @@ int daemon_start(struct daemon *daemon, struct error *error)
         return r;
 
     umask(077);
+    dispatcher_init(daemon);
     r = open_state(daemon, error);
     if (r < 0) {
         listener_close(&daemon->listener);
@@ -133,7 +144,7 @@ void daemon_reload(struct daemon *daemon)
         journal(LOG_ERR, "the settings stay as they were: %s", error.message);
     else
         journal(LOG_INFO, "the settings are reloaded");
-    queue_schedule_soon(daemon);
+    dispatcher_run_soon(daemon);
     expiry_nudge(daemon);
     service_ready();
 }

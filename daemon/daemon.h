@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/config.h"
+#include "daemon/dispatcher.h"
 #include "daemon/gpu/ledger.h"
 #include "daemon/gpu/monitor.h"
 #include "daemon/queue.h"
@@ -17,6 +18,7 @@ struct daemon {
     struct ledger ledger;
     struct monitor monitor;
     struct queue queue;
+    struct dispatcher dispatcher;
     struct expiry expiry;
     struct listener listener;
     uv_timer_t first_sample_deadline;

@@ -4,7 +4,6 @@
 #include <sys/queue.h>
 
 #include "daemon/job/job.h"
-#include "daemon/loop.h"
 #include "daemon/sched/sched.h"
 
 struct daemon;
@@ -21,7 +20,10 @@ struct live_job {
     struct job job;
     struct sched_job sched;
     struct daemon *daemon;
-    struct run *run; /* NULL unless an attempt has been handed to the runner */
+    struct run *run;           /* NULL unless an attempt has been handed to the runner */
+    struct held_end *held_end; /* its end, while the driver is asked whether a GPU caused it */
+    gpu_set unused_gpus;       /* those on which no process has been seen, */
+    int64_t unused_since;      /* since this time on the steady clock */
     LIST_HEAD(, watcher) watchers;
 };
 
@@ -30,7 +32,6 @@ struct queue {
     size_t count;
     uint64_t last_id;       /* the last one given out */
     uint64_t last_added_id; /* later ones belong to submits that are being committed */
-    uv_idle_t schedule_soon;
 };
 
 /* Loads the jobs that are not done, and has the runner look for their attempts. */
@@ -43,7 +44,3 @@ struct live_job *queue_find(const struct queue *queue, uint64_t id);
 
 /* Steps the job's state machine, and carries out what it asks for. */
 void queue_apply(struct live_job *live, const struct job_event *event);
-
-/* Starts what can start: now, or once for all that happens in this turn of the loop. */
-void queue_schedule(struct daemon *daemon);
-void queue_schedule_soon(struct daemon *daemon);

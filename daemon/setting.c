@@ -66,6 +66,22 @@ static int parse_switch(const struct input *input, void *field)
     return units_parse_bool(input->text, field);
 }
 
+static int parse_numbers(const struct input *input, void *field)
+{
+    struct numbers_setting *numbers = field;
+    *numbers = (struct numbers_setting){0};
+    for (char *rest = arena_strdup(input->arena, input->text); rest;) {
+        const char *word = strsep(&rest, ", ");
+        uint64_t number;
+        if (!*word)
+            continue;
+        if (units_parse_count(word, UINT32_MAX, &number) < 0)
+            return -EINVAL;
+        ARENA_PUSH(input->arena, numbers->items, numbers->count, (uint32_t)number);
+    }
+    return 0;
+}
+
 static int parse_group(const struct input *input, void *field)
 {
     struct group_setting *group = field;
@@ -81,6 +97,7 @@ static int parse_group(const struct input *input, void *field)
 
 const struct setting_type setting_size = {"SIZE", "a size such as 512M, or \"unlimited\"",
                                           parse_size};
+const struct setting_type setting_numbers = {"N,N...", "a list of whole numbers", parse_numbers};
 const struct setting_type setting_switch = {"on|off", "on or off", parse_switch};
 const struct setting_type setting_group = {"GROUP", "a group that exists", parse_group};
 const struct setting_type setting_text = {"TEXT", "some text", parse_text};

@@ -14,6 +14,11 @@ struct setting {
     bool needs_restart;
 };
 
+struct numbers_setting {
+    uint32_t *items;
+    size_t count;
+};
+
 struct group_setting {
     const char *name; /* NULL if there is none */
     gid_t gid;
@@ -25,6 +30,7 @@ extern const struct setting_type setting_path;     /* const char *, made absolut
 extern const struct setting_type setting_count;    /* uint64_t */
 extern const struct setting_type setting_duration; /* int64_t, above 0 */
 extern const struct setting_type setting_size;     /* uint64_t; "unlimited" gives 0 */
+extern const struct setting_type setting_numbers;  /* struct numbers_setting */
 extern const struct setting_type setting_switch;   /* bool */
 extern const struct setting_type setting_group;    /* struct group_setting; looks the name up */
 

@@ -5,16 +5,6 @@
 
 #include "common/text.h"
 
-void ledger_clear(struct ledger *ledger)
-{
-    for (size_t i = 0; i < ledger->claim_count; i++)
-        free(ledger->claims[i].uuid);
-    free(ledger->claims);
-    free(ledger->problem);
-    arena_clear(&ledger->arena);
-    *ledger = (struct ledger){0};
-}
-
 void ledger_make_virtual(struct ledger *ledger, uint32_t count)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -98,10 +88,11 @@ static const char *problem_of(const struct ledger *ledger, const GpuDevice *devi
 
 struct sched_box ledger_box(const struct ledger *ledger)
 {
-    struct sched_box box = {.driver_works = !ledger_problem(ledger)};
+    struct sched_box box = {.driver_works = !ledger_problem(ledger),
+                            .drained = ledger_find_drain(ledger, LEDGER_WHOLE_BOX)};
     for (size_t i = 0; i < ledger_count(ledger); i++) {
         const GpuDevice *device = ledger->inventory->devices[i];
-        if (problem_of(ledger, device))
+        if (problem_of(ledger, device) || ledger_find_drain(ledger, device->uuid))
             continue;
         box.working |= GPU_BIT(device->index);
         if (!find_claim(ledger, device) && device->n_processes == 0)
@@ -118,6 +109,12 @@ static void describe_use(const struct ledger *ledger, const GpuDevice *device, G
     if (problem) {
         info->state = GPU_STATE__UNAVAILABLE;
         info->note = arena_strdup(arena, problem);
+    }
+    const struct drain *drain =
+        ledger_find_drain(ledger, device->uuid) ?: ledger_find_drain(ledger, LEDGER_WHOLE_BOX);
+    if (drain) {
+        info->state = drain->quarantine ? GPU_STATE__QUARANTINED : GPU_STATE__DRAINED;
+        problem = info->note = arena_strdup(arena, drain->reason);
     }
 
     if (claim && !claim->until_poll) {
@@ -169,6 +166,7 @@ void ledger_allocate(const struct ledger *ledger, gpu_set gpus, Allocation *allo
 
 void ledger_claim(struct ledger *ledger, const Allocation *allocation, uint64_t job)
 {
+    ledger_release(ledger, job, 0);
     size_t count = ledger->claim_count + allocation->n_gpu_uuids;
     ledger->claims = xreallocarray(ledger->claims, count, sizeof *ledger->claims);
     for (size_t i = 0; i < allocation->n_gpu_uuids; i++)
@@ -185,4 +183,60 @@ void ledger_release(struct ledger *ledger, uint64_t job, uint64_t poll)
         if (poll == 0)
             drop_claim(ledger, i);
     }
+}
+
+const GpuDevice *ledger_device_at(const struct ledger *ledger, uint32_t index)
+{
+    for (size_t i = 0; i < ledger_count(ledger); i++)
+        if (ledger->inventory->devices[i]->index == index)
+            return ledger->inventory->devices[i];
+    return NULL;
+}
+
+const GpuDevice *ledger_device_named(const struct ledger *ledger, const char *uuid)
+{
+    for (size_t i = 0; i < ledger_count(ledger); i++)
+        if (streq(ledger->inventory->devices[i]->uuid, uuid))
+            return ledger->inventory->devices[i];
+    return NULL;
+}
+
+uint64_t ledger_holder(const struct ledger *ledger, const GpuDevice *device)
+{
+    const struct claim *claim = find_claim(ledger, device);
+    return claim && !claim->until_poll ? claim->job : 0;
+}
+
+gpu_set ledger_gpus_of(const struct ledger *ledger, const Allocation *allocation)
+{
+    gpu_set gpus = 0;
+    for (size_t i = 0; i < allocation->n_gpu_uuids; i++) {
+        const GpuDevice *device = ledger_device_named(ledger, allocation->gpu_uuids[i]);
+        if (device && device->index < SCHED_GPUS_MAX)
+            gpus |= GPU_BIT(device->index);
+    }
+    return gpus;
+}
+
+const struct drain *ledger_find_drain(const struct ledger *ledger, const char *gpu)
+{
+    for (size_t i = 0; i < ledger->drain_count; i++)
+        if (streq(ledger->drains[i].gpu, gpu))
+            return &ledger->drains[i];
+    return NULL;
+}
+
+void ledger_set_drain(struct ledger *ledger, const char *gpu, const char *reason, bool quarantine)
+{
+    struct drain *old = (struct drain *)ledger_find_drain(ledger, gpu);
+    if (old) {
+        free(old->gpu);
+        free(old->reason);
+        *old = ledger->drains[--ledger->drain_count];
+    }
+    if (!reason)
+        return;
+    ledger->drains = xreallocarray(ledger->drains, ledger->drain_count + 1, sizeof *old);
+    ledger->drains[ledger->drain_count++] =
+        (struct drain){xstrdup(gpu), xstrdup(reason), quarantine};
 }

@@ -13,6 +13,15 @@ struct claim {
     uint64_t until_poll; /* 0 while the job has it; then it lapses with that sample */
 };
 
+#define LEDGER_WHOLE_BOX "box"
+
+/* Something that is not to be handed out, until an administrator says otherwise. */
+struct drain {
+    char *gpu; /* a UUID, or LEDGER_WHOLE_BOX */
+    char *reason;
+    bool quarantine; /* it is sick, rather than drained by hand */
+};
+
 /* A zeroed ledger knows nothing yet. */
 struct ledger {
     struct arena arena;
@@ -23,9 +32,10 @@ struct ledger {
     bool is_virtual;
     struct claim *claims;
     size_t claim_count;
+    struct drain *drains;
+    size_t drain_count;
 };
 
-void ledger_clear(struct ledger *ledger);
 void ledger_make_virtual(struct ledger *ledger, uint32_t count);
 
 /* Takes in a sample. Returns whether the scheduler would now see something else. */
@@ -47,7 +57,22 @@ GpuInfo *ledger_describe(const struct ledger *ledger, size_t position, struct ar
 void ledger_allocate(const struct ledger *ledger, gpu_set gpus, Allocation *allocation,
                      struct arena *arena);
 
+/* Replaces the claims that the job had. */
 void ledger_claim(struct ledger *ledger, const Allocation *allocation, uint64_t job);
 
 /* Frees a job's GPUs once sample `poll` has shown them empty; at once if `poll` is 0. */
 void ledger_release(struct ledger *ledger, uint64_t job, uint64_t poll);
+
+/* The GPU of that number or UUID, or NULL. */
+const GpuDevice *ledger_device_at(const struct ledger *ledger, uint32_t index);
+const GpuDevice *ledger_device_named(const struct ledger *ledger, const char *uuid);
+
+/* The job that has the GPU now, or 0. */
+uint64_t ledger_holder(const struct ledger *ledger, const GpuDevice *device);
+
+/* Those of an allocation's GPUs that are present, by the numbers that they have now. */
+gpu_set ledger_gpus_of(const struct ledger *ledger, const Allocation *allocation);
+
+/* A NULL reason ends the drain. */
+void ledger_set_drain(struct ledger *ledger, const char *gpu, const char *reason, bool quarantine);
+const struct drain *ledger_find_drain(const struct ledger *ledger, const char *gpu);

@@ -68,6 +68,8 @@ static void on_gone(void *context)
 {
     struct monitor *monitor = context;
     monitor->old_helper_lives = false;
+    if (monitor->awaits_old_helper)
+        loop_timer_start(&monitor->timer, on_timer, 0);
 }
 
 static int ensure_helper(struct monitor *monitor, struct error *error)
@@ -84,13 +86,12 @@ static int ensure_helper(struct monitor *monitor, struct error *error)
 
 static void poll_now(struct monitor *monitor)
 {
-    if (monitor->polling)
+    if (monitor->polling || monitor->paused)
         return;
     /* One that is stuck in the driver cannot be killed, and more would only pile up beside it. */
-    if (monitor->old_helper_lives) {
-        loop_timer_start(&monitor->timer, on_timer, monitor->config->gpu_poll_interval);
+    monitor->awaits_old_helper = monitor->old_helper_lives;
+    if (monitor->awaits_old_helper)
         return;
-    }
 
     monitor->polls++;
     struct error error;
@@ -114,4 +115,14 @@ uint64_t monitor_refresh(struct monitor *monitor)
     if (monitor->helper)
         poll_now(monitor);
     return monitor->polls_wanted;
+}
+
+void monitor_pause(struct monitor *monitor, bool paused)
+{
+    if (monitor->paused == paused)
+        return;
+    monitor->paused = paused;
+    monitor->polling = false;
+    dismiss_helper(monitor);
+    poll_now(monitor);
 }

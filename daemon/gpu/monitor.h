@@ -15,7 +15,9 @@ struct monitor {
 
     struct helper *helper;
     bool old_helper_lives;
+    bool awaits_old_helper;
     bool polling;
+    bool paused;
     uint64_t polls;
     uint64_t polls_wanted;
     uv_timer_t timer;
@@ -26,3 +28,6 @@ void monitor_start(struct monitor *monitor);
 
 /* Asks for a sample that is taken after this call, and returns its number. */
 uint64_t monitor_refresh(struct monitor *monitor);
+
+/* While it is paused, no process of dtrain's has NVML loaded. */
+void monitor_pause(struct monitor *monitor, bool paused);

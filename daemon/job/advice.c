@@ -6,6 +6,8 @@
 #include "common/command.h"
 #include "common/text.h"
 
+#define LAUNCHER_GRACE (30 * SECOND)
+
 struct subject {
     const Spec *spec;
     struct command_list commands; /* of the command and of the setup */
@@ -90,6 +92,30 @@ static bool runs_docker(const struct subject *subject)
     return any_word(subject, is_docker_run);
 }
 
+static bool restarts_from_scratch(const struct subject *subject)
+{
+    return subject->spec->max_restarts > 0 && !subject->spec->resume_checkpoint;
+}
+
+static bool is_torch_launcher(const Spec *spec, char *const *words, size_t left)
+{
+    const char *program = basename(words[0]);
+    return streq(program, "torchrun") || text_after(program, "torch.distributed.") ||
+           (streq(program, "accelerate") && left > 1 && streq(words[1], "launch")) ||
+           streq(program, "deepspeed");
+}
+
+static bool is_shutdown_timeout(const Spec *spec, char *const *words, size_t left)
+{
+    return flag_value(words, left, "--shutdown-timeout");
+}
+
+static bool launcher_cuts_grace(const struct subject *subject)
+{
+    return subject->spec->grace > LAUNCHER_GRACE && any_word(subject, is_torch_launcher) &&
+           !any_word(subject, is_shutdown_timeout);
+}
+
 static const struct {
     bool (*applies)(const struct subject *subject);
     const char *text;
@@ -103,6 +129,12 @@ static const struct {
     {runs_docker,
      "Docker's containers run outside the job: dtrain cannot stop them, limit them or keep them to "
      "the job's GPUs; Apptainer and Enroot stay inside"},
+    {restarts_from_scratch,
+     "\"max_restarts\" without \"resume\" starts over each time, unless the script finds its "
+     "checkpoint by itself"},
+    {launcher_cuts_grace,
+     "the launcher in the command kills its workers 30 s after the stop signal, whatever \"grace\" "
+     "is; let dtrain start the ranks, or give torchrun --shutdown-timeout"},
 };
 
 void advice_give(struct job *job)

@@ -11,6 +11,7 @@
 /* The latest attempt. */
 struct attempt {
     struct arena arena;
+    Verdict *verdict;       /* NULL unless it has failed */
     Allocation *allocation; /* NULL before the first */
     bool live;              /* from before its shim starts until its last process is gone */
     struct arena report_arena;
@@ -18,17 +19,18 @@ struct attempt {
 };
 
 struct job {
-    struct arena arena; /* user, spec and resolved */
+    struct arena arena; /* user, spec, resolved and recovery */
     uint64_t id;
     uint64_t submission;
     uid_t uid;
     const char *user;
     Spec *spec;
     Resolved *resolved;
+    Recovery *recovery;
 
     JobState state;
     StopCause stop_cause; /* what the daemon has asked of the shim */
-    char *reason;         /* printable; NULL unless it ended badly or is stopping */
+    char *reason;         /* printable; NULL unless it ended badly, is stopping or is to restart */
     int exit_code;
     struct buffer warnings; /* printable lines */
     int64_t submitted_at;
@@ -40,11 +42,15 @@ struct job {
 };
 
 enum job_event_type {
-    JOB_ALLOCATED, /* the scheduler starts it on `allocation` */
-    JOB_CANCELLED, /* by `text` */
-    JOB_REPORTED,  /* the shim sent `report` */
-    JOB_FINISHED,  /* nothing of the attempt is left; `report` is its exit record */
-    JOB_VANISHED,  /* nothing is left, not even an exit record; `text` says why */
+    JOB_ALLOCATED,   /* it starts, or restarts, on `allocation` */
+    JOB_CANCELLED,   /* by `text` */
+    JOB_REPORTED,    /* the shim sent `report` */
+    JOB_FINISHED,    /* nothing of the attempt is left; `report` is its exit record */
+    JOB_VANISHED,    /* nothing is left, not even an exit record */
+    JOB_REBOOTED,    /* likewise, because the box went down */
+    JOB_DISPLACED,   /* it cannot restart on the GPUs that it has */
+    JOB_GPU_FAULTED, /* `gpu` is sick, as `text` says */
+    JOB_WARNED,      /* with `text` */
 };
 
 struct job_event {
@@ -53,6 +59,7 @@ struct job_event {
     const Allocation *allocation;
     const Report *report;
     const char *text;
+    uint32_t gpu;
 };
 
 /* What the caller must do, in this order. */
@@ -61,8 +68,12 @@ struct job_actions {
     char note[512]; /* and, unless it is empty, this line of its timeline */
     bool launch;
     bool stop;
-    bool release; /* the attempt's GPUs */
+    bool release; /* its GPUs */
+    bool forget;  /* the attempt's files */
 };
+
+/* Makes a zeroed job a queued one, with copies of these. `resolved` may be NULL. */
+void job_init(struct job *job, const char *user, const Spec *spec, const Resolved *resolved);
 
 struct job_actions job_step(struct job *job, const struct job_event *event);
 
@@ -74,6 +85,11 @@ void job_clear(struct job *job);
 static inline bool job_has_ended(const struct job *job)
 {
     return job->state >= JOB_STATE__SUCCEEDED;
+}
+
+static inline bool job_holds_gpus(const struct job *job)
+{
+    return job->attempt.live || job->recovery->restart_at;
 }
 
 /* Nothing more will happen to it. */

@@ -1,31 +1,5 @@
-/* What an attempt's report amounts to. */
+/* What an attempt's end amounts to: why dtrain stopped it if it did, else the verdict. */
 #include "daemon/job/outcome.h"
-
-#define SAY(outcome, ...) snprintf((outcome)->reason, sizeof(outcome)->reason, __VA_ARGS__)
-
-/* The first rank to fail without having been told to stop, or NULL. */
-static const Rank *find_culprit(const Report *report)
-{
-    const Rank *culprit = NULL;
-    for (size_t i = 0; i < report->n_ranks; i++) {
-        const Rank *rank = report->ranks[i];
-        bool failed = rank->ended_at && !rank->stopped && (rank->exit_code || rank->signal);
-        if (failed && (!culprit || rank->ended_at < culprit->ended_at))
-            culprit = rank;
-    }
-    return culprit;
-}
-
-static void blame(struct outcome *outcome, const Rank *rank)
-{
-    outcome->exit_code = (int)(rank->signal ? 128 + rank->signal : rank->exit_code);
-    if (!is_empty(rank->launch_error))
-        SAY(outcome, "rank %u: %s", rank->rank, rank->launch_error);
-    else if (rank->signal)
-        SAY(outcome, "rank %u: killed by SIG%s", rank->rank, units_signal((int)rank->signal).text);
-    else
-        SAY(outcome, "rank %u: exited with code %u", rank->rank, rank->exit_code);
-}
 
 static bool all_exited(const Report *report)
 {
@@ -35,29 +9,90 @@ static bool all_exited(const Report *report)
     return report->n_ranks > 0;
 }
 
-struct outcome outcome_of(const Spec *spec, const Report *report)
+static struct outcome plain(JobState state, const char *reason)
 {
-    struct outcome outcome = {.state = JOB_STATE__FAILED, .exit_code = JOB_NO_EXIT_CODE};
-    const Rank *culprit = find_culprit(report);
+    return (struct outcome){state, reason, {.exit_code = JOB_NO_EXIT_CODE}};
+}
 
-    if (report->stop_cause == STOP_CAUSE__CANCEL) {
-        outcome.state = JOB_STATE__CANCELLED;
-        SAY(&outcome, "cancelled");
-    } else if (report->stop_cause == STOP_CAUSE__TIME_LIMIT) {
-        outcome.state = JOB_STATE__TIMEOUT;
-        SAY(&outcome, "reached its time limit of %s", units_duration(spec->time_limit).text);
-    } else if (report->stop_cause == STOP_CAUSE__SHUTDOWN) {
-        SAY(&outcome, "stopped because the box, or its service for jobs, was shutting down");
-    } else if (!is_empty(report->launch_error)) {
-        SAY(&outcome, "could not start: %s", report->launch_error);
-    } else if (culprit) {
-        blame(&outcome, culprit);
-    } else if (report->stop_cause == STOP_CAUSE__NOT_STOPPED && all_exited(report)) {
-        outcome.state = JOB_STATE__SUCCEEDED;
-        outcome.exit_code = 0;
-    } else {
-        outcome.state = JOB_STATE__LOST;
-        SAY(&outcome, "its exit record does not say how it ended");
-    }
+static Verdict *new_verdict(struct arena *arena, VerdictKind kind, const char *message)
+{
+    Verdict *verdict = wire_new(arena, &verdict__descriptor);
+    verdict->kind = kind;
+    verdict->rank = verdict->gpu = -1;
+    verdict->message = arena_strdup(arena, message);
+    return verdict;
+}
+
+static struct outcome box_went_down(struct arena *arena, JobState state, const char *reason)
+{
+    struct outcome outcome = plain(state, reason);
+    outcome.judgement.verdict = new_verdict(arena, VERDICT_KIND__NODE_LOST, reason);
     return outcome;
+}
+
+/* Whatever the ranks made of it, the driver knows better. */
+static void blame_gpu(struct arena *arena, const struct job *job, struct judgement *judgement)
+{
+    const Allocation *allocation = job->attempt.allocation;
+    Verdict *verdict = new_verdict(arena, VERDICT_KIND__GPU_FAULT, job->recovery->gpu_fault);
+    verdict->gpu = (int32_t)job->recovery->sick_gpu;
+    verdict->hint =
+        "The GPU is out of use until an administrator clears it. With \"max_restarts\", "
+        "a job moves to other GPUs by itself.";
+    for (size_t i = 0; job->spec->ranks == allocation->n_gpu_ids && i < allocation->n_gpu_ids; i++)
+        if (allocation->gpu_ids[i] == job->recovery->sick_gpu)
+            verdict->rank = (int32_t)i;
+
+    const Verdict *seen = judgement->verdict;
+    if (seen && seen->rank == verdict->rank) {
+        verdict->traceback = seen->traceback;
+        verdict->bystanders = seen->bystanders;
+        verdict->n_bystanders = seen->n_bystanders;
+        verdict->stopped = seen->stopped;
+        verdict->n_stopped = seen->n_stopped;
+    }
+    *judgement = (struct judgement){verdict, judgement->exit_code};
+}
+
+static struct outcome judge(struct arena *arena, const struct job *job, const Report *report)
+{
+    const Allocation *allocation = job->attempt.allocation;
+    struct verdict_case subject = {job->spec, report, allocation->gpu_ids, allocation->n_gpu_ids};
+    struct outcome outcome = {JOB_STATE__FAILED, NULL, verdict_judge(arena, &subject)};
+    bool failed = outcome.judgement.verdict || report->stop_cause != STOP_CAUSE__NOT_STOPPED;
+    if (failed && !is_empty(job->recovery->gpu_fault))
+        blame_gpu(arena, job, &outcome.judgement);
+
+    const Verdict *verdict = outcome.judgement.verdict;
+    if (!verdict && !failed && all_exited(report))
+        return (struct outcome){JOB_STATE__SUCCEEDED};
+    if (!verdict)
+        return plain(JOB_STATE__LOST, "its exit record does not say how it ended");
+    outcome.reason = verdict->message;
+    if (verdict->rank >= 0)
+        outcome.reason = arena_printf(arena, "rank %d: %s", verdict->rank, verdict->message);
+    return outcome;
+}
+
+struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
+{
+    switch (report->stop_cause) {
+    case STOP_CAUSE__CANCEL: /* only the job knows by whom */
+        return plain(JOB_STATE__CANCELLED, arena_strdup(arena, job->reason ?: "cancelled"));
+    case STOP_CAUSE__TIME_LIMIT:
+        return plain(JOB_STATE__TIMEOUT, arena_printf(arena, "reached its time limit of %s",
+                                                      units_duration(job->spec->time_limit).text));
+    case STOP_CAUSE__SHUTDOWN:
+        return box_went_down(arena, JOB_STATE__FAILED,
+                             "stopped because the box, or its service for jobs, was shutting down");
+    default:
+        return judge(arena, job, report);
+    }
+}
+
+struct outcome outcome_of_vanishing(struct arena *arena, bool rebooted)
+{
+    if (rebooted)
+        return box_went_down(arena, JOB_STATE__LOST, "the box rebooted while it ran");
+    return plain(JOB_STATE__LOST, "its supervisor, dtrain-shim, died while it ran");
 }

@@ -1,12 +1,16 @@
-/* What an attempt's report amounts to. Pure. */
+/* What an attempt's end amounts to. Pure. */
 #pragma once
 
 #include "daemon/job/job.h"
+#include "daemon/job/verdict.h"
 
 struct outcome {
     JobState state;
-    int exit_code;
-    char reason[1024]; /* empty on success */
+    const char *reason; /* NULL on success */
+    struct judgement judgement;
 };
 
-struct outcome outcome_of(const Spec *spec, const Report *report);
+struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report);
+
+/* For an attempt that left no exit record. */
+struct outcome outcome_of_vanishing(struct arena *arena, bool rebooted);

@@ -1,6 +1,7 @@
 /* Whether this box can take a job at all. */
 #include "daemon/rpc/admission.h"
 
+#include "common/file.h"
 #include "common/text.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
@@ -27,6 +28,21 @@ static int check_gpus(const struct daemon *daemon, const Spec *spec, struct erro
     return 0;
 }
 
+static int check_preflight(const struct daemon *daemon, const Spec *spec, struct error *error)
+{
+    if (!spec->preflight)
+        return 0;
+    if (spec->gpus == 0 || daemon->ledger.is_virtual)
+        return error_in_key(error, "preflight", "the GPU self-test needs a real GPU, and %s",
+                            spec->gpus ? "this daemon's are virtual" : "the job has none");
+    AUTO_FREE char *program = file_helper_path("dtrain-check");
+    if (access(program, X_OK) < 0)
+        return error_in_key(error, "preflight",
+                            "this dtrain was built without dtrain-check, the GPU self-test; build "
+                            "it again where the CUDA toolkit and NCCL are installed");
+    return 0;
+}
+
 static int check_queue_length(const struct daemon *daemon, uid_t uid, struct error *error)
 {
     const struct queue *queue = &daemon->queue;
@@ -49,5 +65,7 @@ int admission_check(const struct daemon *daemon, uid_t uid, const Spec *spec, st
     if (geteuid() != 0 && uid != geteuid())
         return error_say(error, -EPERM, "this dtraind runs jobs only for the user who started it");
     int r = check_gpus(daemon, spec, error);
+    if (r == 0)
+        r = check_preflight(daemon, spec, error);
     return r < 0 ? r : check_queue_length(daemon, uid, error);
 }

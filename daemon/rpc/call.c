@@ -112,6 +112,21 @@ static void describe_private(const struct job *job, JobInfo *info, struct arena 
         ARENA_PUSH(arena, info->warnings, info->n_warnings, strsep(&lines, "\n"));
 }
 
+static Verdict *describe_verdict(struct call *call, const struct job *job)
+{
+    Verdict *verdict = wire_new(&call->arena, &verdict__descriptor);
+    verdict->kind = job->attempt.verdict->kind;
+    verdict->rank = verdict->gpu = -1;
+    if (!call_owns(call, job))
+        return verdict;
+
+    Verdict whole = *job->attempt.verdict;
+    whole.node = (char *)call->daemon->config.node_name;
+    if (call->request->body_case == REQUEST__BODY_LIST)
+        whole.traceback = NULL;
+    return wire_copy(&call->arena, &whole);
+}
+
 JobInfo *call_describe(struct call *call, const struct job *job)
 {
     struct arena *arena = &call->arena;
@@ -130,12 +145,14 @@ JobInfo *call_describe(struct call *call, const struct job *job)
     info->started_at = job->started_at;
     info->ended_at = job->ended_at;
 
-    const Allocation *allocation = job->attempt.allocation;
+    const Allocation *allocation = job->state > JOB_STATE__HELD ? job->attempt.allocation : NULL;
     info->virtual_gpus =
         allocation ? allocation->virtual_gpus : job->spec->gpus && call->daemon->ledger.is_virtual;
     for (size_t i = 0; allocation && i < allocation->n_gpu_ids; i++)
         ARENA_PUSH(arena, info->gpu_ids, info->n_gpu_ids, allocation->gpu_ids[i]);
 
+    if (job->attempt.verdict)
+        info->verdict = describe_verdict(call, job);
     if (call_owns(call, job))
         describe_private(job, info, arena);
     if (job->state == JOB_STATE__QUEUED)

@@ -8,7 +8,7 @@ static void on_committed(void *context, const struct error *failure)
     struct call *call = context;
     const struct live_job *live = queue_find(&call->daemon->queue, call->job_id);
     /* A shim remembers that it was told to stop. A job that has none has only the database. */
-    if (failure && live && live->job.attempts == 0)
+    if (failure && live && job_is_done(&live->job))
         call_refuse(call, REFUSAL_KIND__REFUSED,
                     "job %" PRIu64 " is cancelled, but a restart of the daemon would undo that "
                     "until it can be recorded: %s",

@@ -14,6 +14,18 @@ static void on_committed(void *context, const struct error *failure)
         call_reply(call);
 }
 
+static void remove_logs(void *context)
+{
+    const struct call *call = context;
+    runner_remove_logs(call->state);
+}
+
+static void on_logs_removed(void *context)
+{
+    struct call *call = context;
+    writer_then(call->daemon->store.writer, WRITER_ONE_TRY, on_committed, call);
+}
+
 static void handle_remove(struct call *call, const struct job *job)
 {
     if (!job_is_done(job)) {
@@ -22,11 +34,11 @@ static void handle_remove(struct call *call, const struct job *job)
                                        : "has not ended; cancel it first");
         return;
     }
-    struct daemon *daemon = call->daemon;
+    store_remove_job(&call->daemon->store, job);
     /* Without waiting for the commit, since on a full disk this is what makes room for it. */
-    runner_forget_logs(&daemon->runner, job->id);
-    store_remove_job(&daemon->store, job);
-    writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, call);
+    AUTO_FREE char *path = runner_job_path(&call->daemon->runner, job->id);
+    call->state = arena_strdup(&call->arena, path);
+    loop_offload(remove_logs, on_logs_removed, call);
 }
 
 const struct rpc rpc_remove = {

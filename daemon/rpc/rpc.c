@@ -11,6 +11,8 @@ static const struct rpc *const rpcs[] = {
     [REQUEST__BODY_WAIT] = &rpc_wait,     [REQUEST__BODY_CANCEL] = &rpc_cancel,
     [REQUEST__BODY_SIGNAL] = &rpc_signal, [REQUEST__BODY_REMOVE] = &rpc_remove,
     [REQUEST__BODY_GPUS] = &rpc_gpus,     [REQUEST__BODY_DOCTOR] = &rpc_doctor,
+    [REQUEST__BODY_STACKS] = &rpc_stacks, [REQUEST__BODY_RECALL] = &rpc_recall,
+    [REQUEST__BODY_DRAIN] = &rpc_drain,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */
@@ -22,35 +24,49 @@ static uint64_t job_id_of(const Request *request)
     return *(const uint64_t *)((const char *)body + field->offset);
 }
 
+/* Returns false if the call has been refused. */
+static bool admit(struct call *call, const struct rpc *rpc)
+{
+    uid_t uid = call->caller.uid;
+    if (geteuid() != 0 && uid != geteuid() && uid != 0)
+        call_refuse(call, REFUSAL_KIND__DENIED, "this dtraind serves only the user who started it");
+    else if (!rpc)
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "dtraind " DTRAIN_VERSION
+                    " does not know this request; it may need an upgrade");
+    else if (!rpc->large && request__get_packed_size(call->request) > SMALL_REQUEST_MAX)
+        call_refuse(call, REFUSAL_KIND__REFUSED, "only a submit can be larger than 16 KiB");
+    else if (rpc->access == ACCESS_ADMIN && !call->caller.is_admin)
+        call_refuse(call, REFUSAL_KIND__DENIED, "only an administrator can %s", rpc->action);
+    else
+        return true;
+    return false;
+}
+
+static bool may_touch(const struct call *call, enum access access, const struct job *job)
+{
+    if (access == ACCESS_OWNER_ALONE)
+        return call->caller.uid == job->uid;
+    return access == ACCESS_ANY_JOB || call_owns(call, job);
+}
+
 void rpc_dispatch(struct call *call)
 {
     size_t kind = call->request->body_case;
     const struct rpc *rpc = kind < COUNT_OF(rpcs) ? rpcs[kind] : NULL;
-    if (!rpc) {
-        call_refuse(call, REFUSAL_KIND__REFUSED,
-                    "dtraind " DTRAIN_VERSION
-                    " does not know this request; it may need an upgrade");
+    if (!admit(call, rpc))
         return;
-    }
-    if (geteuid() != 0 && call->caller.uid != geteuid() && call->caller.uid != 0) {
-        call_refuse(call, REFUSAL_KIND__DENIED, "this dtraind serves only the user who started it");
-        return;
-    }
-    if (!rpc->large && request__get_packed_size(call->request) > SMALL_REQUEST_MAX) {
-        call_refuse(call, REFUSAL_KIND__REFUSED, "only a submit can be larger than 16 KiB");
-        return;
-    }
-    if (rpc->access == ACCESS_ANYONE) {
+    if (rpc->access == ACCESS_ANYONE || rpc->access == ACCESS_ADMIN) {
         rpc->handle(call, NULL);
         return;
     }
 
     call->job_id = job_id_of(call->request);
     const struct job *job = call_find_job(call);
-    if (job && rpc->access == ACCESS_OWNER && !call_owns(call, job))
-        call_refuse(call, REFUSAL_KIND__DENIED,
-                    "job %" PRIu64 " is %s's; only its owner or an administrator can %s", job->id,
-                    job->user, rpc->action);
-    else if (job)
+    if (job && may_touch(call, rpc->access, job))
         rpc->handle(call, job);
+    else if (job)
+        call_refuse(call, REFUSAL_KIND__DENIED, "job %" PRIu64 " is %s's; only its owner%s can %s",
+                    job->id, job->user, rpc->access == ACCESS_OWNER ? " or an administrator" : "",
+                    rpc->action);
 }

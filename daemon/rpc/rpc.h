@@ -5,8 +5,10 @@
 
 enum access {
     ACCESS_ANYONE,
+    ACCESS_ADMIN,
     ACCESS_ANY_JOB, /* it names a job, which must exist */
     ACCESS_OWNER,   /* it names a job of the caller's, or the caller is an administrator */
+    ACCESS_OWNER_ALONE,
 };
 
 struct rpc {
@@ -14,7 +16,7 @@ struct rpc {
     enum access access;
     bool large; /* it may fill a frame */
 
-    /* Must end the call, now or later. `job` is NULL under ACCESS_ANYONE. */
+    /* Must end the call, now or later. `job` is NULL unless the request names one. */
     void (*handle)(struct call *call, const struct job *job);
 };
 
@@ -28,6 +30,9 @@ extern const struct rpc rpc_signal;
 extern const struct rpc rpc_remove;
 extern const struct rpc rpc_gpus;
 extern const struct rpc rpc_doctor;
+extern const struct rpc rpc_stacks;
+extern const struct rpc rpc_recall;
+extern const struct rpc rpc_drain;
 
 /* Checks the caller's access, and hands the call to its handler. */
 void rpc_dispatch(struct call *call);

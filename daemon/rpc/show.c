@@ -12,6 +12,7 @@ static void overlay_report(const struct job *job, JobDetails *details)
     attempt->started_at = report->started_at;
     attempt->ended_at = report->ended_at;
     attempt->master_port = report->master_port;
+    attempt->checkpoint = report->checkpoint;
     attempt->usage = report->usage;
     attempt->ranks = report->ranks;
     attempt->n_ranks = report->n_ranks;
@@ -33,6 +34,9 @@ static void on_history_committed(void *context, const struct error *failure)
     details.spec = secrets_mask_spec(&call->arena, job->spec);
     details.resolved = job->resolved;
     overlay_report(job, &details);
+    for (size_t i = 0; i < details.n_attempts; i++)
+        if (details.attempts[i]->verdict)
+            details.attempts[i]->verdict->node = (char *)call->daemon->config.node_name;
     call->reply.details = &details;
     call->reply.job = call_describe(call, job);
     call_reply(call);

@@ -1,4 +1,6 @@
 /* submit: validate, look at the files as the owner, commit, and only then answer. */
+#include <inttypes.h>
+
 #include "common/spec.h"
 #include "daemon/containment.h"
 #include "daemon/helper.h"
@@ -13,6 +15,7 @@ struct submit {
     LIST_ENTRY(submit) link;
     struct call *call;
     struct helper *check;
+    const Resolved *resumed; /* of the job that it takes over from */
     struct job job;
 };
 
@@ -72,7 +75,7 @@ static void on_committed(void *context, const struct error *failure)
         return;
     }
     call->job_id = queue_add(call->daemon, &submit->job)->job.id;
-    queue_schedule(call->daemon);
+    dispatcher_run(call->daemon);
     call_reply_with_job(call);
 }
 
@@ -81,12 +84,13 @@ static void build_job(struct submit *submit, const TaskResult *checked)
     const SubmitRequest *request = request_of(submit);
     struct job *job = &submit->job;
     job->uid = submit->call->caller.uid;
-    job->user = arena_strdup(&job->arena, checked->user);
-    job->spec = wire_copy(&job->arena, request->spec);
-    job->resolved = wire_new(&job->arena, &resolved__descriptor);
-    if (checked->resolved)
-        job->resolved = wire_copy(&job->arena, checked->resolved);
-    job->exit_code = JOB_NO_EXIT_CODE;
+    job_init(job, checked->user, request->spec, checked->resolved);
+    if (request->resumes) {
+        const Resolved *old = submit->resumed;
+        job->resolved->run_dir = old->run_dir ? arena_strdup(&job->arena, old->run_dir) : NULL;
+        job->resolved->has_checkpoints_since = old->has_checkpoints_since;
+        job->resolved->checkpoints_since = old->checkpoints_since;
+    }
     job->submitted_at = clock_wall();
     advice_give(job);
     containment_warn(submit->call->daemon, job);
@@ -146,10 +150,9 @@ static void on_checked(void *context, void *answer, int code)
     }
 }
 
-static int start_check(struct call *call, struct error *error)
+static int start_check(struct submit *submit, struct error *error)
 {
-    struct submit *submit = arena_alloc(&call->arena, 1, sizeof *submit);
-    submit->call = call;
+    struct call *call = submit->call;
     struct helper_options options = {
         .program = "dtrain-asuser",
         .argument = arena_printf(&call->arena, "%u", call->caller.uid),
@@ -173,6 +176,23 @@ static int start_check(struct call *call, struct error *error)
     return 0;
 }
 
+/* Returns false if the call has been refused. */
+static bool find_resumed(struct submit *submit)
+{
+    struct call *call = submit->call;
+    call->job_id = request_of(submit)->resumes;
+    const struct job *old = call_find_job(call);
+    if (old && old->uid != call->caller.uid)
+        call_refuse(call, REFUSAL_KIND__DENIED, "only its owner can resume job %" PRIu64, old->id);
+    else if (old && !job_is_done(old))
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "job %" PRIu64 " has not ended, and two jobs must not write one checkpoint",
+                    old->id);
+    else if (old)
+        return (submit->resumed = wire_copy(&call->arena, old->resolved));
+    return false;
+}
+
 static int validate(const SubmitRequest *request, struct error *error)
 {
     if (!request->spec || !request->submitter)
@@ -181,6 +201,10 @@ static int validate(const SubmitRequest *request, struct error *error)
         (!*request->request_id || strlen(request->request_id) > REQUEST_ID_MAX))
         return error_say(error, -EINVAL, "a submit needs a request id of 1 to %d bytes",
                          REQUEST_ID_MAX);
+    if (request->spec->base.n_unknown_fields)
+        return error_say(error, -EINVAL,
+                         "the job has a key that dtraind " DTRAIN_VERSION
+                         " does not know; upgrade it");
     int r = spec_validate(request->spec, error);
     return r < 0 ? r : spec_validate_submitter(request->submitter, request->spec, error);
 }
@@ -196,9 +220,13 @@ static void handle_submit(struct call *call, const struct job *unused)
     if (!request->dry_run && answer_repeat(call))
         return;
 
+    struct submit *submit = arena_alloc(&call->arena, 1, sizeof *submit);
+    submit->call = call;
+    if (request->resumes && !find_resumed(submit))
+        return;
     spec_fill_defaults(request->spec, ledger_has_gpus(&call->daemon->ledger), &call->arena);
     if (admission_check(call->daemon, call->caller.uid, request->spec, &error) < 0 ||
-        start_check(call, &error) < 0)
+        start_check(submit, &error) < 0)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 

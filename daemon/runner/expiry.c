@@ -66,7 +66,10 @@ static void measure(struct round *round, const char *name)
     for (struct dirent *entry; (entry = file_next_entry(dir));)
         if (fstatat(dirfd(dir), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
             log.size += (uint64_t)status.st_size;
-    ARENA_PUSH(&round->arena, round->logs, round->count, log);
+    if (log.size == 0)
+        unlinkat(round->jobs_fd, name, AT_REMOVEDIR);
+    else
+        ARENA_PUSH(&round->arena, round->logs, round->count, log);
 }
 
 static void do_round(void *context)

@@ -134,10 +134,7 @@ static struct job_event last_event(struct run *run, const struct probe_result *r
     if (result->finding == PROBE_ENDED)
         return (struct job_event){.type = JOB_FINISHED, .report = result->report};
     if (result->finding == PROBE_DIED)
-        return (struct job_event){.type = JOB_VANISHED,
-                                  .text = run->probe.rebooted
-                                              ? "the box rebooted while it ran"
-                                              : "its supervisor, dtrain-shim, died while it ran"};
+        return (struct job_event){.type = run->probe.rebooted ? JOB_REBOOTED : JOB_VANISHED};
     scratch->stop_cause = run->stop;
     scratch->launch_error = run->launch_error.message;
     return (struct job_event){.type = JOB_FINISHED, .report = scratch};
@@ -235,4 +232,10 @@ void run_signal(struct run *run, int signal)
 {
     run->pending_signals |= UINT64_C(1) << (signal - 1);
     send_commands(run);
+}
+
+void run_tell(struct run *run, const ShimCommand *command)
+{
+    if (run->channel && !channel_is_backed_up(run->channel))
+        channel_send(run->channel, command);
 }

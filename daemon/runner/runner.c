@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 
@@ -25,6 +24,18 @@ static int open_cgroup(struct runner *runner, const struct config *config, struc
     return optional ? 0 : r;
 }
 
+static uint64_t find_last_id(const struct runner *runner)
+{
+    uint64_t last = 0;
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(runner->jobs_fd, ".");
+    for (struct dirent *entry; dir && (entry = file_next_entry(dir));) {
+        uint64_t id;
+        if (units_parse_count(entry->d_name, INT64_MAX / 2, &id) == 0)
+            last = MAX(last, id);
+    }
+    return last;
+}
+
 int runner_open(struct runner *runner, const struct config *config, struct error *error)
 {
     runner->jobs_path = xasprintf("%s/jobs", config->state_dir);
@@ -32,6 +43,7 @@ int runner_open(struct runner *runner, const struct config *config, struct error
     runner->jobs_fd = open(runner->jobs_path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (runner->jobs_fd < 0)
         return error_set(error, -errno, "cannot open %s", runner->jobs_path);
+    runner->last_id_at_start = find_last_id(runner);
 
     AUTO_BUFFER struct buffer boot_id = {0};
     int r = file_read_at(AT_FDCWD, "/proc/sys/kernel/random/boot_id", KIB, &boot_id);
@@ -48,18 +60,6 @@ void runner_close(struct runner *runner)
 {
     if (runner->cgroup)
         rmdir(runner->cgroup);
-}
-
-uint64_t runner_last_id(const struct runner *runner)
-{
-    uint64_t last = 0;
-    AUTO_CLOSEDIR DIR *dir = file_open_dir(runner->jobs_fd, ".");
-    for (struct dirent *entry; dir && (entry = file_next_entry(dir));) {
-        uint64_t id;
-        if (units_parse_count(entry->d_name, INT64_MAX / 2, &id) == 0)
-            last = MAX(last, id);
-    }
-    return last;
 }
 
 void runner_allocate(const struct runner *runner, const struct job *job, Allocation *allocation,
@@ -83,24 +83,18 @@ char *runner_job_path(const struct runner *runner, uint64_t job)
 static void remove_attempt(void *path)
 {
     file_remove_tree(AT_FDCWD, path);
-    rmdir(dirname(path)); /* if there is no log */
 }
 
-static void remove_logs(void *path)
+void runner_remove_logs(const char *job_path)
 {
-    AUTO_CLOSEDIR DIR *dir = file_open_dir(AT_FDCWD, path);
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(AT_FDCWD, job_path);
     for (struct dirent *entry; dir && (entry = file_next_entry(dir));)
         unlinkat(dirfd(dir), entry->d_name, 0); /* which spares directories */
-    rmdir(path);
+    rmdir(job_path);
 }
 
 void runner_forget_attempt(const struct runner *runner, uint64_t job, uint32_t attempt)
 {
     loop_offload(remove_attempt, free,
                  xasprintf("%s/" SHIM_DIR_FORMAT, runner->jobs_path, job, attempt));
-}
-
-void runner_forget_logs(const struct runner *runner, uint64_t job)
-{
-    loop_offload(remove_logs, free, runner_job_path(runner, job));
 }

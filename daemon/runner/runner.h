@@ -8,6 +8,7 @@
 struct runner {
     char *jobs_path; /* holds a directory per job, named by its id */
     int jobs_fd;
+    uint64_t last_id_at_start; /* the highest that had files there */
     char *boot_id;
     char *cgroup; /* NULL if jobs go without */
     struct error why_no_cgroup;
@@ -19,9 +20,6 @@ int runner_open(struct runner *runner, const struct config *config, struct error
 /* Leaves jobs running, and removes the base cgroup if there are none. */
 void runner_close(struct runner *runner);
 
-/* The highest id that has files here. */
-uint64_t runner_last_id(const struct runner *runner);
-
 /* Writes into an allocation how the job's next attempt will be recognised. */
 void runner_allocate(const struct runner *runner, const struct job *job, Allocation *allocation,
                      struct arena *arena);
@@ -32,10 +30,10 @@ char *runner_job_path(const struct runner *runner, uint64_t job);
 /* Removes, in the background, an attempt's files. Its end must be committed, or it would rerun. */
 void runner_forget_attempt(const struct runner *runner, uint64_t job, uint32_t attempt);
 
-/* Likewise a job's log, and its directory once no attempt's is left in it. */
-void runner_forget_logs(const struct runner *runner, uint64_t job);
+/* Removes a job's log, and its directory unless an attempt's is still in it. Blocks. */
+void runner_remove_logs(const char *job_path);
 
-/* Gets JOB_REPORTED events, and last JOB_FINISHED or JOB_VANISHED, with which the run is freed. */
+/* Gets JOB_REPORTED events, and then one of another type, with which the run is freed. */
 typedef void run_event_fn(void *context, const struct job_event *event);
 
 /*
@@ -49,3 +47,6 @@ struct run *run_ensure_started(const struct runner *runner, const Launch *launch
 /* Both are delivered as soon as the shim can be reached. */
 void run_stop(struct run *run, StopCause cause);
 void run_signal(struct run *run, int signal);
+
+/* News that is worth nothing later: dropped if the shim cannot take it now. */
+void run_tell(struct run *run, const ShimCommand *command);

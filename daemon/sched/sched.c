@@ -57,6 +57,8 @@ static bool find_port_clash(const struct pass *pass, const struct sched_job *job
 static struct sched_decision decide(const struct pass *pass, const struct sched_job *job)
 {
     const struct sched_box *box = pass->box;
+    if (box->drained)
+        return (struct sched_decision){.verdict = SCHED_WAIT_DRAIN};
     if (job->gpu_count && !box->driver_works)
         return (struct sched_decision){.verdict = SCHED_WAIT_DRIVER};
     if (job->gpu_count > gpu_set_count(box->working) || (job->exact_gpus & ~box->working))
@@ -119,6 +121,9 @@ void sched_explain(const struct sched_decision *decision, struct buffer *out)
         break;
     case SCHED_WAIT_DRIVER:
         buffer_add_string(out, "waiting for the GPU driver");
+        break;
+    case SCHED_WAIT_DRAIN:
+        buffer_add_string(out, "waiting: the box is drained");
         break;
     case SCHED_WAIT_REPAIR:
         buffer_add_string(out,

@@ -22,6 +22,7 @@ enum sched_verdict {
     SCHED_UNDECIDED,
     SCHED_START,       /* on `gpus` */
     SCHED_WAIT_DRIVER, /* nothing is known of the GPUs */
+    SCHED_WAIT_DRAIN,  /* the box is drained */
     SCHED_WAIT_REPAIR, /* too few of them work */
     SCHED_WAIT_GPUS,   /* `count` more, or exactly `gpus` */
     SCHED_WAIT_PORT,   /* port `count`, which job `other` has */
@@ -47,6 +48,7 @@ struct sched_job {
 
 struct sched_box {
     bool driver_works;
+    bool drained;
     gpu_set working;
     gpu_set free;
 };

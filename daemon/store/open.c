@@ -1,4 +1,6 @@
 /* Opens the database, or says why not and leaves it alone. */
+#include <sys/stat.h>
+
 #include "daemon/store/schema.h"
 #include "daemon/store/store.h"
 
@@ -24,10 +26,13 @@ static int open_for_writing(struct sql *sql, const char *path, struct error *err
                  : sql_script(sql, "PRAGMA synchronous = FULL; PRAGMA cache_size = -512", error);
 }
 
-int store_open(struct store *store, const char *path, struct error *error)
+int store_open(struct store *store, const char *path, bool used, struct error *error)
 {
     AUTO(sql_close) struct sql writing = {0};
-    int r = open_for_writing(&writing, path, error);
+    struct stat status;
+    int r = used && stat(path, &status) == 0 && status.st_size == 0
+                ? error_say(error, -EUCLEAN, "it is empty")
+                : open_for_writing(&writing, path, error);
     if (r == 0)
         r = sql_open(&store->reader, path, error);
     if (r == 0)

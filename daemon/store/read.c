@@ -6,7 +6,7 @@
 #define SELECT_JOBS                                                                           \
     "SELECT id, submission, uid, user, spec, resolved, state, stop_cause, reason, exit_code," \
     " warnings, submitted_at, jobs.started_at, jobs.ended_at, jobs.attempts, log_expired,"    \
-    " allocation, live"                                                                       \
+    " recovery, allocation, live, verdict"                                                    \
     " FROM jobs LEFT JOIN attempts ON job = id AND number = jobs.attempts - 1 "
 
 #define DONE_IN_STATES "done AND (1 << state) & ?1"
@@ -36,6 +36,15 @@ static void *next_message(struct cursor *cursor, struct arena *arena,
     return sql_column_message(cursor->row, cursor->column++, arena, type);
 }
 
+/* NULL for SQL's NULL, which next_message takes for an empty message. */
+static void *next_optional(struct cursor *cursor, struct arena *arena,
+                           const ProtobufCMessageDescriptor *type)
+{
+    bool absent = sqlite3_column_type(cursor->row, cursor->column) == SQLITE_NULL;
+    void *message = next_message(cursor, arena, type);
+    return absent ? NULL : message;
+}
+
 static int read_job(struct cursor *cursor, struct job *job)
 {
     job->id = (uint64_t)next_number(cursor);
@@ -55,12 +64,14 @@ static int read_job(struct cursor *cursor, struct job *job)
     job->ended_at = next_number(cursor);
     job->attempts = (uint32_t)next_number(cursor);
     job->log_expired = next_number(cursor);
+    job->recovery = next_message(cursor, &job->arena, &recovery__descriptor);
     if (job->attempts > 0) {
         job->attempt.allocation =
             next_message(cursor, &job->attempt.arena, &allocation__descriptor);
         job->attempt.live = next_number(cursor);
+        job->attempt.verdict = next_optional(cursor, &job->attempt.arena, &verdict__descriptor);
     }
-    bool whole = job->spec && job->spec->name && job->resolved;
+    bool whole = job->spec && job->spec->name && job->resolved && job->recovery;
     const Allocation *allocation = job->attempt.allocation;
     return whole && (job->attempts == 0 || (allocation && allocation->containment)) ? 0 : -EUCLEAN;
 }
@@ -134,6 +145,8 @@ static int add_attempt(void *context, sqlite3_stmt *row)
     attempt->ended_at = next_number(&cursor);
     attempt->master_port = (uint32_t)next_number(&cursor);
     attempt->usage = next_message(&cursor, history->arena, &usage__descriptor);
+    attempt->verdict = next_optional(&cursor, history->arena, &verdict__descriptor);
+    attempt->checkpoint = next_optional(&cursor, history->arena, &checkpoint__descriptor);
     ARENA_PUSH(history->arena, history->details->attempts, history->details->n_attempts, attempt);
     return 0;
 }
@@ -177,7 +190,7 @@ int store_load_history(struct store *store, uint64_t id, JobDetails *details, st
         const char *text;
         sql_row_fn *add;
     } parts[] = {
-        {"SELECT allocation, number, started_at, ended_at, master_port, usage"
+        {"SELECT allocation, number, started_at, ended_at, master_port, usage, verdict, checkpoint"
          " FROM attempts WHERE job = ? ORDER BY number",
          add_attempt},
         {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error"
@@ -227,4 +240,23 @@ int store_last_id(struct store *store, uint64_t *id, struct error *error)
 {
     return sql_number(&store->reader, "SELECT seq FROM sqlite_sequence WHERE name = 'jobs'", NULL,
                       (int64_t *)id, error);
+}
+
+struct drain_visitor {
+    store_drain_fn *visit;
+    void *context;
+};
+
+static int visit_drain(void *context, sqlite3_stmt *row)
+{
+    const struct drain_visitor *visitor = context;
+    visitor->visit(visitor->context, sql_column_text(row, 0), sql_column_text(row, 1),
+                   sqlite3_column_int(row, 2));
+    return 0;
+}
+
+int store_each_drain(struct store *store, store_drain_fn *visit, void *context, struct error *error)
+{
+    return sql_run(&store->reader, "SELECT gpu, reason, quarantine FROM drains", NULL, visit_drain,
+                   &(struct drain_visitor){visit, context}, error);
 }

@@ -21,6 +21,7 @@ const char *const schema_migrations[] = {
     "  user TEXT NOT NULL,"
     "  spec BLOB NOT NULL,"     /* Spec */
     "  resolved BLOB NOT NULL," /* Resolved */
+    "  recovery BLOB,"          /* Recovery */
     "  state INTEGER NOT NULL," /* JobState */
     "  stop_cause INTEGER NOT NULL DEFAULT 0,"
     "  reason TEXT,"
@@ -45,7 +46,9 @@ const char *const schema_migrations[] = {
     "  started_at INTEGER NOT NULL DEFAULT 0,"
     "  ended_at INTEGER NOT NULL DEFAULT 0,"
     "  master_port INTEGER NOT NULL DEFAULT 0,"
-    "  usage BLOB," /* Usage */
+    "  usage BLOB,"      /* Usage */
+    "  verdict BLOB,"    /* Verdict */
+    "  checkpoint BLOB," /* Checkpoint */
     "  PRIMARY KEY (job, number)) WITHOUT ROWID;"
 
     "CREATE TABLE ranks ("
@@ -65,7 +68,12 @@ const char *const schema_migrations[] = {
     "  job INTEGER NOT NULL REFERENCES jobs,"
     "  at INTEGER NOT NULL,"
     "  text TEXT NOT NULL);"
-    "CREATE INDEX events_by_job ON events (job);",
+    "CREATE INDEX events_by_job ON events (job);"
+
+    "CREATE TABLE drains ("
+    "  gpu TEXT PRIMARY KEY," /* a UUID, or "box" for all of it */
+    "  reason TEXT NOT NULL,"
+    "  quarantine INTEGER NOT NULL) WITHOUT ROWID;",
     NULL,
 };
 

@@ -9,7 +9,8 @@ struct store {
     struct writer *writer;
 };
 
-int store_open(struct store *store, const char *path, struct error *error);
+/* `used` says that jobs have run here, so that an empty file cannot be a new database. */
+int store_open(struct store *store, const char *path, bool used, struct error *error);
 
 /* Writing. Follow with writer_then to learn the result. */
 
@@ -22,6 +23,9 @@ void store_save_job(struct store *store, const struct job *job);
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
 void store_expire_log(struct store *store, uint64_t job, int64_t at);
 void store_remove_job(struct store *store, const struct job *job);
+
+/* `gpu` is a UUID, or "box". A NULL reason ends the drain. */
+void store_save_drain(struct store *store, const char *gpu, const char *reason, bool quarantine);
 
 /* Reading. A visitor may take the job, leaving it zeroed; it returns 0 to go on, or 1. */
 
@@ -58,3 +62,8 @@ int store_find_submission(struct store *store, uid_t uid, const char *request_id
 
 /* The highest id ever used, also by a job that has been removed. */
 int store_last_id(struct store *store, uint64_t *id, struct error *error);
+
+typedef void store_drain_fn(void *context, const char *gpu, const char *reason, bool quarantine);
+
+int store_each_drain(struct store *store, store_drain_fn *visit, void *context,
+                     struct error *error);

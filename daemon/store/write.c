@@ -31,10 +31,12 @@ void store_add_job(struct store *store, const struct job *job)
 static void save_report(struct store *store, uint64_t job, uint32_t attempt, const Report *report)
 {
     WRITE(store,
-          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?, usage = ?"
+          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?, usage = ?,"
+          " checkpoint = ?"
           " WHERE job = ? AND number = ?",
           SQL_INT(report->started_at), SQL_INT(report->ended_at), SQL_INT(report->master_port),
-          SQL_MESSAGE(report->usage), SQL_INT(job), SQL_INT(attempt));
+          SQL_MESSAGE(report->usage), SQL_MESSAGE(report->checkpoint), SQL_INT(job),
+          SQL_INT(attempt));
     for (size_t i = 0; i < report->n_ranks; i++) {
         const Rank *rank = report->ranks[i];
         WRITE(store,
@@ -50,19 +52,20 @@ void store_save_job(struct store *store, const struct job *job)
 {
     WRITE(store,
           "UPDATE jobs SET resolved = ?, state = ?, stop_cause = ?, reason = ?, exit_code = ?,"
-          " warnings = ?, started_at = ?, ended_at = ?, attempts = ?, done = ? WHERE id = ?",
+          " warnings = ?, started_at = ?, ended_at = ?, attempts = ?, recovery = ?, done = ?"
+          " WHERE id = ?",
           SQL_MESSAGE(job->resolved), SQL_INT(job->state), SQL_INT(job->stop_cause),
           SQL_TEXT(job->reason), SQL_INT(job->exit_code), SQL_TEXT(job->warnings.data),
           SQL_INT(job->started_at), SQL_INT(job->ended_at), SQL_INT(job->attempts),
-          SQL_INT(job_is_done(job)), SQL_INT(job->id));
+          SQL_MESSAGE(job->recovery), SQL_INT(job_is_done(job)), SQL_INT(job->id));
 
     const struct attempt *attempt = &job->attempt;
     if (attempt->allocation)
         WRITE(store,
               "INSERT INTO attempts (job, number, allocation, live) VALUES (?, ?, ?, ?)"
-              " ON CONFLICT (job, number) DO UPDATE SET live = excluded.live",
+              " ON CONFLICT (job, number) DO UPDATE SET live = excluded.live, verdict = ?",
               SQL_INT(job->id), SQL_INT(job->attempts - 1), SQL_MESSAGE(attempt->allocation),
-              SQL_INT(attempt->live));
+              SQL_INT(attempt->live), SQL_MESSAGE(attempt->verdict));
     if (attempt->report)
         save_report(store, job->id, job->attempts - 1, attempt->report);
 }
@@ -90,4 +93,13 @@ void store_remove_job(struct store *store, const struct job *job)
           "DELETE FROM submissions WHERE id = ?1"
           " AND NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
           SQL_INT(job->submission));
+}
+
+void store_save_drain(struct store *store, const char *gpu, const char *reason, bool quarantine)
+{
+    if (reason)
+        WRITE(store, "REPLACE INTO drains (gpu, reason, quarantine) VALUES (?, ?, ?)",
+              SQL_TEXT(gpu), SQL_TEXT(reason), SQL_INT(quarantine));
+    else
+        WRITE(store, "DELETE FROM drains WHERE gpu = ?", SQL_TEXT(gpu));
 }

@@ -129,7 +129,6 @@ def test_a_cancelled_queued_job_stays_cancelled(daemon, disk, gate):
     assert not (daemon.work / "ran").exists()
 
 
-@pytest.mark.xfail(reason="rm tries its commit before the logs have gone, and so exits with 1")
 def test_removing_a_job_makes_room(daemon, disk):
     large = daemon.wait(daemon.submit(command="yes | head -c 8M")).id
     fill_until_refused(daemon, disk)
@@ -227,12 +226,9 @@ def try_to_start(daemon):
     return process.returncode, said
 
 
-TAKEN_FOR_NEW = pytest.mark.xfail(reason="an empty file is taken for a new database", strict=True)
-
-
 @pytest.mark.parametrize(
     "damage",
-    [garble_header, garble_jobs, cut_short, pytest.param(cut_to_nothing, marks=TAKEN_FOR_NEW)],
+    [garble_header, garble_jobs, cut_short, cut_to_nothing],
 )
 def test_a_damaged_database_is_reported_and_left_as_it_is(make_daemon, gate, damage):
     daemon = make_daemon(virtual_gpus=1)

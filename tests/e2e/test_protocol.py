@@ -47,6 +47,7 @@ def test_pipelined_requests_are_answered_in_order(daemon):
         ({10: "relative"}, "workdir"),
         ({18: -5}, "time_limit"),
         ({20: 999}, "stop_signal"),
+        ({900: 1}, "a key that dtraind"),
     ],
 )
 def test_the_daemon_checks_a_spec_again(daemon, spec, complaint):

@@ -86,6 +86,19 @@ def test_commands_that_escape_their_allocation_are_warned_about(daemon, command,
     assert warning in result.stderr if warning else "warning" not in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("spec", "warning"),
+    [
+        ({"command": "true", "max_restarts": 1}, 'without "resume"'),
+        ({"command": "true || torchrun t.py", "grace": "5m"}, "kills its workers 30 s after"),
+        ({"command": "true || torchrun --shutdown_timeout 300 t.py", "grace": "5m"}, None),
+    ],
+)
+def test_recovery_that_would_not_work_is_warned_about(daemon, spec, warning):
+    result = daemon.try_submit(**spec)
+    assert warning in result.stderr if warning else "warning" not in result.stderr
+
+
 def test_a_limit_that_cannot_be_enforced_is_not_silently_ignored(make_daemon):
     daemon = make_daemon(cgroup="none", virtual_gpus=1)
     result = daemon.try_submit(command="true", memory="1G", cpus=2)

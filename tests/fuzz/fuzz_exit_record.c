@@ -27,9 +27,8 @@ static struct job_actions step(struct job *job, enum job_event_type type, const 
 
 static void run_job(const Report *report, enum job_event_type meanwhile)
 {
-    AUTO(job_clear) struct job job = {.exit_code = JOB_NO_EXIT_CODE};
-    job.spec = wire_new(&job.arena, &spec__descriptor);
-    job.resolved = wire_new(&job.arena, &resolved__descriptor);
+    AUTO(job_clear) struct job job = {0};
+    job_init(&job, "user", &(Spec)SPEC__INIT, NULL);
     REQUIRE(step(&job, JOB_ALLOCATED, NULL).launch);
     REQUIRE(!step(&job, meanwhile, report).release);
     REQUIRE(step(&job, JOB_FINISHED, report).release);

@@ -14,9 +14,8 @@
 
 static struct job queued_job(void)
 {
-    struct job job = {.id = 1, .exit_code = JOB_NO_EXIT_CODE};
-    job.spec = wire_new(&job.arena, &spec__descriptor);
-    job.resolved = wire_new(&job.arena, &resolved__descriptor);
+    struct job job = {.id = 1};
+    job_init(&job, "ada", &(Spec)SPEC__INIT, NULL);
     return job;
 }
 

@@ -1,0 +1,21 @@
+/* recall: all that a job was submitted with, so that it can be submitted again. */
+#include "daemon/rpc/rpc.h"
+
+static void handle_recall(struct call *call, const struct job *job)
+{
+    SubmitRequest recalled = SUBMIT_REQUEST__INIT;
+    recalled.spec = job->spec;
+    struct error error;
+    if (store_load_submitter(&call->daemon->store, job->submission, &recalled.submitter,
+                             &call->arena, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
+    call->reply.recalled = &recalled;
+    call_reply(call);
+}
+
+/* Not for administrators: they would run another's command and environment with their own rights.
+ */
+const struct rpc rpc_recall = {
+    .action = "rerun it", .access = ACCESS_OWNER_ALONE, .handle = handle_recall};

@@ -1,0 +1,94 @@
+/* Which failures get another attempt, and when. */
+#include "daemon/job/restart.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define AUTO_JOB AUTO(job_clear)
+
+static struct job job_with_restarts(uint32_t max_restarts)
+{
+    struct job job = {0};
+    job_init(&job, "ada", &(Spec)SPEC__INIT, NULL);
+    job.spec->max_restarts = max_restarts;
+    job.attempt.allocation = wire_new(&job.arena, &allocation__descriptor);
+    job.attempt.report = wire_new(&job.arena, &report__descriptor);
+    return job;
+}
+
+/* Fails an attempt that ran from `from` to `to`. Returns the pause before the next, or -1. */
+static int64_t fail_attempt(struct job *job, int64_t from, int64_t to, struct judgement judgement)
+{
+    AUTO_ARENA struct arena arena = {0};
+    Verdict verdict = VERDICT__INIT;
+    verdict.kind = VERDICT_KIND__EXCEPTION;
+    judgement.verdict = &verdict;
+    job->attempt.allocation->made_at = from;
+    struct outcome outcome = {JOB_STATE__FAILED, "it failed", judgement};
+    return restart_consider(&arena, job, &outcome, to) ? job->recovery->restart_at - to : -1;
+}
+
+static void resume_from(struct job *job, int64_t written_at)
+{
+    job->attempt.report->checkpoint = wire_new(&job->arena, &checkpoint__descriptor);
+    job->attempt.report->checkpoint->written_at = written_at;
+}
+
+static void quick_failures_back_off_until_one_runs_long(void **state)
+{
+    AUTO_JOB struct job job = job_with_restarts(10);
+    static const int64_t pauses[] = {0, 1, 2, 4, 8, 16, 32, 60, 60};
+    for (size_t i = 0; i < COUNT_OF(pauses); i++)
+        assert_int_equal(fail_attempt(&job, 0, SECOND, (struct judgement){0}), pauses[i] * SECOND);
+    assert_int_equal(fail_attempt(&job, 0, HOUR, (struct judgement){0}), 0);
+    assert_int_equal(fail_attempt(&job, 0, HOUR, (struct judgement){0}), -1);
+}
+
+static void what_cannot_succeed_is_not_repeated(void **state)
+{
+    AUTO_JOB struct job job = job_with_restarts(3);
+    assert_int_equal(fail_attempt(&job, 0, SECOND, (struct judgement){.hopeless = true}), -1);
+    assert_non_null(strstr(job.warnings.data, "not restarted"));
+}
+
+static void a_torn_checkpoint_earns_one_free_try(void **state)
+{
+    AUTO_JOB struct job job = job_with_restarts(1);
+    struct judgement unreadable = {.unreadable_file = true};
+    assert_int_equal(fail_attempt(&job, 0, HOUR, (struct judgement){0}), 0);
+    resume_from(&job, HOUR - SECOND);
+    assert_int_equal(fail_attempt(&job, HOUR, HOUR + SECOND, unreadable), 0);
+    assert_int_equal(job.recovery->n_bad_checkpoints, 1);
+    assert_int_equal(fail_attempt(&job, HOUR + SECOND, HOUR + 2 * SECOND, unreadable), -1);
+}
+
+static void a_checkpoint_finished_long_before_is_kept(void **state)
+{
+    AUTO_JOB struct job job = job_with_restarts(5);
+    fail_attempt(&job, 0, HOUR, (struct judgement){0});
+    resume_from(&job, HOUR / 2);
+    fail_attempt(&job, HOUR, HOUR + SECOND, (struct judgement){.unreadable_file = true});
+    assert_int_equal(job.recovery->n_bad_checkpoints, 0);
+}
+
+static void attempts_share_the_time_limit(void **state)
+{
+    AUTO_JOB struct job job = job_with_restarts(5);
+    job.spec->time_limit = 3 * HOUR;
+    fail_attempt(&job, 0, HOUR, (struct judgement){0});
+    assert_int_equal(restart_time_left(&job), 2 * HOUR);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(quick_failures_back_off_until_one_runs_long),
+        cmocka_unit_test(what_cannot_succeed_is_not_repeated),
+        cmocka_unit_test(a_torn_checkpoint_earns_one_free_try),
+        cmocka_unit_test(a_checkpoint_finished_long_before_is_kept),
+        cmocka_unit_test(attempts_share_the_time_limit),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
