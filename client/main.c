@@ -58,7 +58,7 @@ static int print_overview(struct call *call)
          "       dtrain-submit COMMAND [OPTION...]\n\n"
          "Runs training jobs through dtraind's queue.\n\nCommands:");
     table_print(&table);
-    puts("\nEvery command takes --json, --socket PATH and --help. --version shows the version.");
+    puts("\nEvery command takes --json, --socket PATH and --help. See also --version.");
     return 0;
 }
 

@@ -81,9 +81,8 @@ const struct command command_check = {
     .name = "check",
     .usage = "",
     .summary = "test the GPUs' memory and an all-reduce",
-    .details =
-        "The test is a job, and waits for its GPUs as any other does. By default it takes all\n"
-        "that are in service. Exits with 0 only if they pass.",
+    .details = "The test is a job, and waits for its GPUs as any other does. By default it\n"
+               "takes all that are in service. Exits with 0 only if they pass.",
     .flags = flags,
     .run = run,
 };

@@ -65,7 +65,7 @@ static int run(struct call *call)
 const struct command command_doctor = {
     .name = "doctor",
     .usage = "",
-    .summary = "say what works on this box, and how to mend what does not",
+    .summary = "say what works on this box, and how to mend the rest",
     .details = "\"off\" is a protection that dtrain does without. A \"problem\" keeps jobs from\n"
                "running as they should, and makes the exit status 1.",
     .run = run,

@@ -36,9 +36,8 @@ const struct command command_rerun = {
     .name = "rerun",
     .usage = "ID [-- ARG...]",
     .summary = "queue a new job from an old one",
-    .details =
-        "It has the old job's keys, environment and copy of its config, but runs the code as\n"
-        "it is now. Each ARG is appended to the command.",
+    .details = "It has the old job's keys, environment and copy of its config, but runs the\n"
+               "code as it is now. Each ARG is appended to the command.",
     .flags = flags,
     .least_operands = 1,
     .most_operands = SIZE_MAX,

@@ -4,14 +4,18 @@ import json
 import signal
 import socket
 import struct
+import subprocess
 from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from harness.nvml import FakeNvml
 from harness.terminal import on_terminal
 from harness.waiting import PATIENCE
+from harness.wire import frame
 
-COMMANDS = ["submit", "run", "ls", "show", "logs", "wait", "cancel", "signal", "rm", "gpus"]
+COMMANDS = ["submit", "run", "rerun", "ls", "show", "why", "logs", "stacks", "wait", "cancel"]
+COMMANDS += ["signal", "rm", "gpus", "check", "drain", "undrain", "doctor"]
 
 
 @pytest.fixture
@@ -31,6 +35,21 @@ def listen(path):
 def read_frame(peer):
     header = peer.recv(8, socket.MSG_WAITALL)
     return header + peer.recv(struct.unpack(">I", header[4:])[0], socket.MSG_WAITALL)
+
+
+def answer(server, reply):
+    with server.accept()[0] as peer:
+        read_frame(peer)
+        peer.sendall(reply)
+
+
+def answered(absent, reply, *words):
+    """Run the client against a server that gives this Reply, by its field numbers."""
+    absent.socket.unlink(missing_ok=True)
+    with listen(absent.socket) as server, absent.spawn(*words) as client:
+        answer(server, frame(reply))
+        stdout, stderr = client.communicate(timeout=PATIENCE)
+    return subprocess.CompletedProcess(words, client.returncode, stdout, stderr)
 
 
 def test_every_command_is_listed_and_has_help(absent):
@@ -54,6 +73,8 @@ def test_every_command_is_listed_and_has_help(absent):
         ("signal 1 NOPE", '"NOPE" is no signal'),
         ("ls --state done", "succeeded"),
         ("logs 1 --grep (", "--grep"),
+        ("rerun 1 2", "after --"),
+        ("drain first", '"first" is no GPU'),
         ("missing.json", "missing.json"),
     ],
 )
@@ -127,7 +148,7 @@ def test_waiting_and_following_exit_as_the_job_did(daemon, command, status):
     followed = daemon.run("run", "--follow", "--", f"echo hello; {command}")
     assert followed.returncode == status
     assert followed.stdout.startswith("1\nhello\n")
-    assert ("failed" if status else "succeeded") in followed.stderr.splitlines()[-1]
+    assert f"job 1: {'failed' if status else 'succeeded'} after" in followed.stderr
     waited = daemon.run("run", "--wait", "--json", "--", command)
     assert waited.returncode == json.loads(waited.stdout)["exit_code"] == status
     assert daemon.run("wait", 1, 2).returncode == status
@@ -235,3 +256,110 @@ def test_a_full_disk_is_an_error(absent):
         result = absent.run("--help", stdout=full)
     assert result.returncode == 1
     assert "No space left" in result.stderr
+
+
+def test_why_gives_the_culprit_its_traceback_and_the_others(absent):
+    verdict = {1: 1, 2: 2, 3: "box1", 4: 6, 5: "bad", 6: "mend it", 8: [0, 1], 9: 3}
+    verdict[7] = "Traceback:\n  \x1b[31mline\x1b[0m \x1b]0;title\x07\u202e\n"
+    job = {1: 7, 3: "irra", 5: 5, 6: "rank 2: bad\x1b[2J", 14: 1, 15: 1, 16: 2, 17: "idle GPU"}
+    earlier = {2: 1, 3: 2, 8: {1: 8, 2: -1, 3: "box1", 4: -1, 5: "no progress"}}
+    reply = {2: job | {18: verdict}, 3: {3: [earlier, {1: 1, 2: 1, 3: 2, 8: verdict}]}}
+    text = answered(absent, reply, "why", 7).stdout
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert lines[0] == "rank 2: bad\\x1b[2J"
+    assert {
+        "kind exception",
+        "culprit rank 2, GPU 6, on box1",
+        "bystanders ranks 0-1, which died of that failure",
+        "stopped rank 3, by dtrain",
+        "0 0s hang no progress",
+        "Traceback:",
+        "warning idle GPU",
+        "hint mend it",
+    } <= set(lines)
+    assert all(line.isprintable() for line in text.split("\n"))
+
+    shown = json.loads(answered(absent, reply, "why", 7, "--json").stdout)
+    assert (shown["verdict"]["bystanders"], shown["verdict"]["traceback"]) == ([0, 1], verdict[7])
+    hang = shown["attempt_list"][0]["verdict"]
+    assert (hang["kind"], hang["rank"], hang["gpu"], hang["hint"]) == ("hang", None, None, None)
+
+
+def test_a_failure_ends_with_its_reason_a_hint_and_the_way_to_why(daemon):
+    followed = daemon.run("run", "--follow", "--", "python", "-c", "import absent_module")
+    job = daemon.show(1)
+    assert followed.stderr.endswith(
+        f"{job.reason}\nhint: {job.verdict.hint}\nfor more, run: dtrain-submit why 1\n"
+    )
+    assert daemon.output("why", 1).splitlines()[0] == job.reason
+
+
+def test_why_says_something_true_of_a_job_that_has_not_failed(daemon, gate):
+    running = daemon.submit(command=gate.then(), gpus=4)
+    queued = daemon.submit(command=["true"])
+    daemon.await_state(running, "running")
+    assert f"dtrain-submit stacks {running}" in daemon.output("why", running)
+    assert daemon.output("why", queued).startswith("waiting for")
+    daemon.output("cancel", queued)
+    assert "cancelled before it started" in daemon.output("why", queued)
+    gate.open()
+    daemon.wait(running)
+    assert daemon.output("why", running).startswith("succeeded\n")
+
+
+def test_why_gives_other_users_only_the_kind(daemon, owner, stranger):
+    job = daemon.wait(daemon.submit(command=["python", "-c", "raise OSError('mine')"], user=owner))
+    text = daemon.output("why", job.id, user=stranger)
+    assert ("exception" in text, "mine" in text, "culprit" in text) == (True, False, False)
+    verdict = daemon.show(job.id, user=stranger).verdict
+    assert (verdict.kind, verdict.rank, verdict.gpu) == ("exception", None, None)
+
+
+def test_stacks_are_grouped_with_the_odd_one_first(absent):
+    stacks = [
+        {1: rank, 2: 50 + rank, 3: ["a.py:9 in main", f"a.py:1 in {name}"]}
+        for rank, name in enumerate(["wait", "wait", "load", "wait"])
+    ]
+    assert answered(absent, {8: {1: stacks}}, "stacks", 7).stdout == (
+        "rank 2 (pid 52)\n  a.py:9 in main\n  a.py:1 in load\n\n"
+        "ranks 0-1,3 (pids 50-51,53)\n  a.py:9 in main\n  a.py:1 in wait\n"
+    )
+    failed = answered(absent, {8: {2: "install py-spy"}}, "stacks", 7)
+    assert (failed.returncode, failed.stderr) == (1, "install py-spy\n")
+
+
+def test_a_reply_that_lacks_its_part_is_an_error(absent):
+    result = answered(absent, {9: {2: {1: "true"}}}, "rerun", 7)
+    assert (result.returncode, "makes no sense" in result.stderr) == (1, True)
+
+
+def test_ls_marks_restarts_and_warnings_and_fits_80_columns(absent):
+    job = {1: 7, 3: "n" * 40, 4: "u" * 20, 5: 5, 6: "long " * 80, 9: [0, 1], 10: 1, 13: 3}
+    reply = frame({4: {1: job | {14: 1, 15: 1, 16: 2, 17: "idle"}}})
+    with listen(absent.socket) as server, on_terminal(absent, "ls") as terminal:
+        answer(server, reply)
+        terminal.read_to_end()
+    _, _, first, second = terminal.rows()
+    assert first.startswith("    [2 restarts, 1 warning] long")
+    assert second.endswith("…")
+    assert max(map(len, terminal.rows())) <= 80
+
+
+def test_check_fails_without_a_real_gpu(daemon):
+    result = daemon.run("check")
+    assert (result.returncode, "no GPU to test" in result.stderr) == (1, True)
+    assert daemon.ls() == []
+
+
+def test_check_is_a_job_on_all_gpus_in_service(make_daemon, folder):
+    daemon = make_daemon(env=FakeNvml(folder / "nvml").env)
+    daemon.output("drain", 2)
+    assert daemon.run("check").returncode != 0  # there is no hardware behind the fake
+    job = daemon.show(1)
+    assert (job.name, job.spec.preflight, job.gpu_ids) == ("check", True, [0, 1, 3])
+
+
+def test_drain_and_undrain_show_what_they_did(daemon):
+    rows = daemon.output("drain", "0-1", 3, "--reason", "new fans").splitlines()
+    assert ["drained" in row and "new fans" in row for row in rows[1:]] == [True, True, False, True]
+    assert {gpu["state"] for gpu in json.loads(daemon.output("undrain", "--json"))} == {"free"}

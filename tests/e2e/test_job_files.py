@@ -165,3 +165,56 @@ def test_a_shell_script_is_known_without_its_extension(daemon):
     script.write_text("#!/usr/bin/env bash\necho started\n")
     script.chmod(0o755)
     assert daemon.finish(command=["./train"], gpus=2).count("started") == 1
+
+
+def test_limits_and_recovery_keys_read_back(daemon):
+    keys = {
+        "cpus": 2,
+        "memory": "64G",
+        "max_restarts": 3,
+        "resume": {"checkpoint": "{{run_dir}}/*.pt", "args": ["--from", "{{checkpoint}}"]},
+        "log_files": ["{{run_dir}}/{{rank}}.log"],
+        "expect": ["{{run_dir}}/final.pt"],
+        "hang_timeout": "20m",
+        "preflight": False,
+    }
+    printed = dry_run(daemon, json.dumps({"command": ["true"]} | keys))
+    assert {key: printed[key] for key in keys} == keys
+    assert dry_run(daemon, json.dumps(printed)) == printed
+
+
+def test_resume_is_set_whole_or_in_part(daemon):
+    job = '{"command": ["true"], "resume": {"checkpoint": "a", "args": "--from {{checkpoint}}"}}'
+    args = ["--from", "{{checkpoint}}"]
+    for assignment, resume in [
+        ("resume.checkpoint=b", {"checkpoint": "b", "args": args}),
+        ("resume=b", {"checkpoint": "b", "args": args}),
+        ('resume.args=["x y"]', {"checkpoint": "a", "args": ["x y"]}),
+        ('resume={"checkpoint": "b"}', {"checkpoint": "b"}),
+        ("resume=null", None),
+    ]:
+        assert dry_run(daemon, job, "--set", assignment).get("resume") == resume
+    assert dry_run(daemon, '{"command": "true", "resume": "*.pt"}')["resume"] == {
+        "checkpoint": "*.pt"
+    }
+
+
+def test_bad_limits_and_recovery_keys_are_refused(daemon):
+    for line, words in [
+        ('"cpus": 0', "from 1"),
+        ('"memory": 64', "from 4M"),
+        ('"memory": "lots"', '"64G"'),
+        ('"retries": 2', 'did you mean "max_restarts"?'),
+        ('"resum": "a"', 'did you mean "resume'),
+        ('"resume": true', "a path"),
+        ('"resume": {"chekpoint": "a"}', 'did you mean "resume.checkpoint"?'),
+        ('"resume": {"checkpoint": "a", "checkpoint": "b"}', "repeated"),
+        ('"resume": {"checkpoint": "a", "Checkpoint": "b"}', "repeated"),
+        ('"resume": {"args": ["a"]}', 'no "checkpoint"'),
+        ('"resume": {"checkpoint": "a", "args": "-m \'b c\'"}', "as an array"),
+        ('"env": {"C": "{{checkpoint}}"}', "$DTRAIN_CHECKPOINT"),
+    ]:
+        result = run_file(daemon, '{\n"command": ["true"],\n' + line + "\n}")
+        assert (result.returncode, result.stderr[:12]) == (2, "job.json:3: "), line
+        assert words in result.stderr
+    assert daemon.ls() == []

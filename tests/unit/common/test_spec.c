@@ -51,6 +51,8 @@ static void test_numbers_are_within_bounds(void **state)
     assert_refused(SPEC(.shell = "a", WITH(ranks, 0)), "ranks", "1 to 1024");
     assert_refused(SPEC(.shell = "a", WITH(seed, UINT64_MAX)), "seed", "from 0");
     assert_refused(SPEC(.shell = "a", WITH(time_limit, 0)), "time_limit", "1ms");
+    assert_refused(SPEC(.shell = "a", WITH(cpus, 0)), "cpus", "from 1");
+    assert_refused(SPEC(.shell = "a", WITH(memory, UINT64_MAX)), "memory", "from 4M");
     assert_refused(SPEC(.shell = "a", WITH(grace, -1)), "grace", "0s");
     assert_refused(SPEC(.shell = "a", WITH(launch, 9)), "launch", "does not know");
     assert_refused(SPEC(.shell = "a", WITH(stop_signal, 65)), "stop_signal", "1 to 64");
@@ -104,6 +106,30 @@ static void test_placeholders_stand_where_they_have_a_value(void **state)
     assert_refused(SPEC(.shell = "a", .output = "{{rank}}.log"), "output", "{{rank}}");
     assert_refused(SPEC(.shell = "a", .run_dir = "{{run_dir}}/a"), "run_dir", "{{run_dir}}");
     assert_refused(SPEC(.shell = "a", .run_dir = "{{attempt}}"), "run_dir", "{{attempt}}");
+}
+
+static void test_resume_args_have_somewhere_to_go(void **state)
+{
+    struct error error;
+    Spec *spec = SPEC(.shell = "a \"$@\"", LIST(resume_args, char *, "{{checkpoint}}"));
+    assert_refused(spec, "resume.args", "no \"checkpoint\"");
+    spec->resume_checkpoint = "{{run_dir}}/*.pt";
+    assert_int_equal(spec_validate(spec, &error), 0);
+    spec->shell = "a";
+    assert_refused(spec, "command", "\"$@\"");
+    assert_refused(SPEC(.shell = "a {{checkpoint}}"), "command", "resume.args");
+}
+
+static void test_only_log_files_differ_by_rank(void **state)
+{
+    struct error error;
+    assert_int_equal(spec_validate(SPEC(.shell = "a", LIST(log_files, char *, "{{rank}}")), &error),
+                     0);
+    assert_refused(SPEC(.shell = "torchrun a.py", LIST(log_files, char *, "{{rank}}")), "log_files",
+                   "write *");
+    assert_refused(SPEC(.shell = "a", LIST(expect, char *, "{{rank}}")), "expect", "all ranks");
+    assert_refused(SPEC(.shell = "a", .resume_checkpoint = "{{rank}}"), "resume.checkpoint",
+                   "all ranks");
 }
 
 static void test_the_submitter_is_checked(void **state)
@@ -166,6 +192,8 @@ int main(void)
         cmocka_unit_test(test_the_work_of_checking_is_bounded),
         cmocka_unit_test(test_keys_agree_with_each_other),
         cmocka_unit_test(test_placeholders_stand_where_they_have_a_value),
+        cmocka_unit_test(test_resume_args_have_somewhere_to_go),
+        cmocka_unit_test(test_only_log_files_differ_by_rank),
         cmocka_unit_test(test_the_submitter_is_checked),
         cmocka_unit_test(test_defaults_follow_the_box_and_the_command),
     };
