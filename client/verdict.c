@@ -13,25 +13,9 @@ struct label verdict_kind(const Verdict *verdict)
     return wire_enum_name(&verdict_kind__descriptor, verdict->kind);
 }
 
-/* Other users get the kind alone, and the zeros beside it are no rank 0 and no GPU 0. */
-static bool is_withheld(const Verdict *verdict)
-{
-    return is_empty(verdict->message) && is_empty(verdict->node);
-}
-
-int32_t verdict_rank(const Verdict *verdict)
-{
-    return is_withheld(verdict) ? -1 : verdict->rank;
-}
-
-int32_t verdict_gpu(const Verdict *verdict)
-{
-    return is_withheld(verdict) ? -1 : verdict->gpu;
-}
-
 const char *verdict_line(struct arena *arena, const Verdict *verdict)
 {
-    if (verdict_rank(verdict) < 0)
+    if (verdict->rank < 0)
         return verdict->message;
     return arena_printf(arena, "rank %d: %s", verdict->rank, verdict->message);
 }
@@ -42,9 +26,9 @@ json_t *verdict_to_json(const Verdict *verdict)
         return json_null();
     json_t *json = json_object();
     json_put(json, "kind", json_string(verdict_kind(verdict).text));
-    json_put(json, "rank", json_of_number(verdict_rank(verdict) >= 0, verdict->rank));
+    json_put(json, "rank", json_of_number(verdict->rank >= 0, verdict->rank));
     json_put(json, "node", json_of_text(verdict->node));
-    json_put(json, "gpu", json_of_number(verdict_gpu(verdict) >= 0, verdict->gpu));
+    json_put(json, "gpu", json_of_number(verdict->gpu >= 0, verdict->gpu));
     json_put(json, "message", json_of_text(verdict->message));
     json_put(json, "hint", json_of_text(verdict->hint));
     json_put(json, "traceback", json_of_text(verdict->traceback));

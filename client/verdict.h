@@ -15,7 +15,3 @@ struct label verdict_kind(const Verdict *verdict);
 
 /* "rank 2: ValueError: bad batch". */
 const char *verdict_line(struct arena *arena, const Verdict *verdict);
-
-/* The culprit's rank and GPU; -1 if there is none, or if it is not for this user to know. */
-int32_t verdict_rank(const Verdict *verdict);
-int32_t verdict_gpu(const Verdict *verdict);

@@ -58,7 +58,8 @@ const struct command command_undrain = {
     .name = "undrain",
     .usage = "[GPU...]",
     .summary = "put drained or quarantined GPUs back in service",
-    .details = "For administrators. Without a GPU, it applies to the whole box.",
+    .details = "For administrators. Without a GPU, it ends a drain of the whole box, and\n"
+               "leaves single GPUs as they are.",
     .most_operands = SIZE_MAX,
     .run = run,
 };

@@ -55,9 +55,9 @@ static const char *standing(struct arena *arena, const JobInfo *job)
 static const char *culprit(struct arena *arena, const JobInfo *job, const Verdict *verdict)
 {
     AUTO_BUFFER struct buffer text = {0};
-    if (verdict_rank(verdict) >= 0)
+    if (verdict->rank >= 0)
         buffer_printf(&text, "rank %d", verdict->rank);
-    if (verdict_gpu(verdict) >= 0)
+    if (verdict->gpu >= 0)
         buffer_printf(&text, "%sGPU %d%s", text.size ? ", " : "", verdict->gpu,
                       job->virtual_gpus ? " (virtual)" : "");
     if (text.size && !is_empty(verdict->node))

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
+from harness.daemon import install
 from harness.nvml import FakeNvml
 from harness.terminal import on_terminal
 from harness.waiting import PATIENCE
@@ -352,14 +353,27 @@ def test_check_fails_without_a_real_gpu(daemon):
 
 
 def test_check_is_a_job_on_all_gpus_in_service(make_daemon, folder):
-    daemon = make_daemon(env=FakeNvml(folder / "nvml").env)
-    daemon.output("drain", 2)
-    assert daemon.run("check").returncode != 0  # there is no hardware behind the fake
+    daemon = make_daemon(start=False, env=FakeNvml(folder / "nvml").env)
+    daemon.prefix = install(folder / "prefix")
+    stand_in = daemon.prefix / "libexec/dtrain/dtrain-check"
+    stand_in.write_text("#!/bin/sh\n")
+    stand_in.chmod(0o755)
+    daemon.start().output("drain", 2)
+    daemon.output("check")
     job = daemon.show(1)
     assert (job.name, job.spec.preflight, job.gpu_ids) == ("check", True, [0, 1, 3])
+    stand_in.write_text("#!/bin/sh\nexit 1\n")
+    assert daemon.run("check", "--gpu-ids", 3).returncode == 1
+    assert daemon.show(2).gpu_ids == [3]
 
 
 def test_drain_and_undrain_show_what_they_did(daemon):
     rows = daemon.output("drain", "0-1", 3, "--reason", "new fans").splitlines()
     assert ["drained" in row and "new fans" in row for row in rows[1:]] == [True, True, False, True]
-    assert {gpu["state"] for gpu in json.loads(daemon.output("undrain", "--json"))} == {"free"}
+    for words, states in [
+        ("undrain 0,1 3", {"free"}),
+        ("drain", {"drained"}),
+        ("undrain", {"free"}),
+    ]:
+        gpus = json.loads(daemon.output(*words.split(), "--json"))
+        assert {gpu["state"] for gpu in gpus} == states
