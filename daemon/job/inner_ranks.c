@@ -19,8 +19,8 @@ struct family {
     struct inner *members; /* by rank */
     int64_t mentions;
     struct transcript unlabelled;
-    const struct traceback *stray; /* a rank's own exception, with nothing to say whose */
-    bool stray_bystanders;
+    /* Exceptions with nothing to say whose they are: a rank's own, and a bystander's. */
+    const struct traceback *stray, *stray_bystander;
 };
 
 /* The order in which the output mentions them stands in for the times at which they ended. */
@@ -104,7 +104,7 @@ static void sort_unlabelled_exceptions(struct family *family)
         if (each->rank != NO_RANK && !family->members[each->rank].last)
             family->members[each->rank].last = each;
         else if (each->rank == NO_RANK && symptom_blames_peer(each->symptom))
-            family->stray_bystanders = true;
+            family->stray_bystander = each;
         else if (each->rank == NO_RANK && each->symptom->role == SYMPTOM_OWN && !family->stray)
             family->stray = each;
     }
@@ -132,7 +132,10 @@ static void examine_member(struct family *family, int number, bool oom_killed,
 static struct suspect examine_stray(const struct family *family, const Rank *rank)
 {
     struct suspect_facts facts = {
-        .rank = rank, .output = family->unlabelled, .last = family->stray};
+        .rank = rank,
+        .output = family->unlabelled,
+        .last = family->stray ?: family->stray_bystander,
+    };
     /* A usage error stands above the launcher's own complaints. */
     for (size_t i = facts.output.count; !facts.last && i-- > 0;)
         if (symptom_find(facts.output.lines[i].text, facts.output.lines[i].text)->hopeless) {
@@ -142,30 +145,31 @@ static struct suspect examine_stray(const struct family *family, const Rank *ran
     return suspect_examine(family->arena, &facts);
 }
 
+/* Any rank that exited with 1 and has no words of its own may be the stray bystander. */
+static void excuse_the_wordless(struct suspect_list *list)
+{
+    for (struct suspect *each = list->items; each < list->items + list->count; each++)
+        if (each->suspicion == SUSPICION_UNEXPLAINED && each->facts.rank->exit_code == 1)
+            each->suspicion = SUSPICION_NONE;
+}
+
 /* Gives the stray words to the rank that failed without any, if it can only be that one. */
 static void place_stray(const struct family *family, const Rank *parent, struct suspect_list *list)
 {
     struct suspect *chief = suspect_chief(list);
     if (chief->suspicion == SUSPICION_CLEAR)
         return;
-    bool wordless = chief->suspicion == SUSPICION_UNEXPLAINED;
-    bool rivals = false;
-    for (struct suspect *other = list->items; other < list->items + list->count; other++) {
-        /* An uncaught exception gives 1, so any other code is not that of a stray bystander. */
-        bool alike = other->suspicion == SUSPICION_UNEXPLAINED && other->facts.rank->exit_code == 1;
-        rivals |= family->stray_bystanders && alike;
-        if (family->stray_bystanders && alike)
-            other->suspicion = SUSPICION_NONE;
-    }
-
-    struct suspect stray = examine_stray(family, wordless ? chief->facts.rank : parent);
-    if (stray.suspicion == SUSPICION_CLEAR && wordless && !rivals) {
+    bool certain = chief->suspicion == SUSPICION_UNEXPLAINED && !family->stray_bystander;
+    struct suspect stray = examine_stray(family, certain ? chief->facts.rank : parent);
+    if (stray.suspicion != SUSPICION_CLEAR && !family->stray_bystander)
+        return;
+    if (certain) {
         *chief = stray;
-    } else if (stray.suspicion == SUSPICION_CLEAR || rivals) {
-        stray.rank = NO_RANK;
-        stray.suspicion = stray.suspicion == SUSPICION_CLEAR ? SUSPICION_CLEAR : SUSPICION_DOUBTFUL;
-        ARENA_PUSH(family->arena, list->items, list->count, stray);
+        return;
     }
+    excuse_the_wordless(list);
+    stray.rank = NO_RANK;
+    ARENA_PUSH(family->arena, list->items, list->count, stray);
 }
 
 struct suspect_list inner_ranks_examine(struct arena *arena, const struct suspect_facts *parent)

@@ -52,16 +52,16 @@ static const struct suspect *first_to_leave(const struct suspect_list *list)
 }
 
 /* The one rank that had no complaint about its peers, or NO_RANK. */
-static int odd_one_out(const struct trial *trial)
+static int odd_one_out(const struct suspect_list *list)
 {
     int rank = NO_RANK;
-    size_t count = 0;
-    for (size_t i = 0; i < trial->suspects.count; i++)
-        if (!trial->suspects.items[i].lost_peer) {
-            rank = trial->suspects.items[i].rank;
-            count++;
-        }
-    return count == 1 ? rank : NO_RANK;
+    for (const struct suspect *each = list->items; each < list->items + list->count; each++) {
+        if (each->rank == NO_RANK || (!each->lost_peer && rank != NO_RANK))
+            return NO_RANK;
+        if (!each->lost_peer)
+            rank = each->rank;
+    }
+    return rank;
 }
 
 static const struct suspect *find_timeout(const struct suspect_list *list)
@@ -77,7 +77,7 @@ static struct suspect blame_the_absent(const struct trial *trial, const struct s
 {
     const struct suspect *leaver = first_to_leave(&trial->suspects);
     const struct suspect *timeout = find_timeout(&trial->suspects);
-    int rank = odd_one_out(trial);
+    int rank = odd_one_out(&trial->suspects);
     if (leaver)
         return suspect_finding(
             VERDICT_KIND__EXIT, leaver->rank,
@@ -111,6 +111,12 @@ static struct suspect blame_the_absent(const struct trial *trial, const struct s
     return unknown;
 }
 
+static bool shows_own_ranks(struct arena *arena, const struct suspect *suspect)
+{
+    return strstr(suspect->traceback ?: "", "torch/distributed/launcher/") ||
+           inner_ranks_examine(arena, &suspect->facts).count > 0;
+}
+
 /* Some hints rest on more than the last words. */
 static void refine_hint(const struct trial *trial, struct suspect *culprit)
 {
@@ -123,7 +129,7 @@ static void refine_hint(const struct trial *trial, struct suspect *culprit)
     bool copies = !trial->inner && trial->suspects.count > 1;
     bool clashed = culprit->kind == VERDICT_KIND__PORT_IN_USE ||
                    strstr(culprit->traceback ?: "", "Duplicate GPU");
-    if (copies && clashed && inner_ranks_examine(trial->arena, &culprit->facts).count > 0)
+    if (copies && clashed && shows_own_ranks(trial->arena, culprit))
         culprit->hint = symptom_hint_spawns_itself;
 }
 
