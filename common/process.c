@@ -8,13 +8,18 @@
 #include "common/file.h"
 #include "common/units.h"
 
-#define ENVIRONMENT_MAX (16 * MIB)
+#define FILE_MAX (16 * MIB) /* an environment can be long */
+#define PF_FORKNOEXEC 0x40  /* in the flags */
 
 /* Fields of /proc/<pid>/stat, numbered as in proc(5). */
 enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_GROUP = 5,
+    STAT_FLAGS = 9,
+    STAT_FAULTS = 10, /* four: minor and major, its own and its children's */
+    STAT_TICKS = 14,  /* four: user and system, likewise */
+    STAT_THREADS = 20,
     STAT_STARTED_AT = 22,
     STAT_CAUGHT = 34,
 };
@@ -31,6 +36,14 @@ void process_list_free(struct process_list *list)
 {
     free(list->items);
     *list = (struct process_list){0};
+}
+
+static uint64_t sum_of_four(const char *const *fields)
+{
+    uint64_t sum = 0;
+    for (int i = 0; i < 4; i++)
+        sum += strtoull(fields[i], NULL, 10);
+    return sum;
 }
 
 int process_parse_stat(const char *text, struct process *process)
@@ -56,22 +69,39 @@ int process_parse_stat(const char *text, struct process *process)
     process->group = (pid_t)strtol(fields[STAT_GROUP], NULL, 10);
     process->started_at = strtoull(fields[STAT_STARTED_AT], NULL, 10);
     process->caught = strtoull(fields[STAT_CAUGHT], NULL, 10);
+    process->forked = strtoul(fields[STAT_FLAGS], NULL, 10) & PF_FORKNOEXEC;
+    process->threads = (uint32_t)strtoul(fields[STAT_THREADS], NULL, 10);
+    process->faults = sum_of_four(&fields[STAT_FAULTS]);
+    uint64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    process->cpu_time = (int64_t)(sum_of_four(&fields[STAT_TICKS]) * tick);
     return 0;
 }
 
-/* Reads /proc/<pid>/<name>. */
-static int read_file(pid_t pid, const char *name, size_t limit, struct buffer *out)
+int process_read_file(pid_t pid, const char *name, struct buffer *out)
 {
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
-    return file_read_at(AT_FDCWD, path, limit, out);
+    return file_read_at(AT_FDCWD, path, FILE_MAX, out);
+}
+
+uint64_t process_figure(const char *text, const char *label)
+{
+    const char *line = strstr(text, label);
+    return line ? strtoull(line + strlen(label), NULL, 10) : 0;
+}
+
+bool process_runs_only_as(pid_t pid, uid_t uid)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_FREE char *line = xasprintf("\nUid:\t%u\t%u\t%u\t%u\n", uid, uid, uid, uid);
+    return process_read_file(pid, "status", &text) == 0 && strstr(buffer_text(&text), line);
 }
 
 /* What follows a label such as "\nUid:" in /proc/<pid>/status, as a number. */
 static int read_status(pid_t pid, const char *label, int base, uint64_t *value)
 {
     AUTO_BUFFER struct buffer text = {0};
-    int r = read_file(pid, "status", MIB, &text);
+    int r = process_read_file(pid, "status", &text);
     if (r < 0)
         return r;
     const char *line = strstr(buffer_text(&text), label);
@@ -84,7 +114,7 @@ static int read_status(pid_t pid, const char *label, int base, uint64_t *value)
 int process_read(pid_t pid, struct process *process)
 {
     AUTO_BUFFER struct buffer text = {0};
-    int r = read_file(pid, "stat", MIB, &text);
+    int r = process_read_file(pid, "stat", &text);
     return r < 0 ? r : process_parse_stat(buffer_text(&text), process);
 }
 
@@ -115,6 +145,21 @@ int process_snapshot(struct process_list *all)
             process_list_add(all, &process);
     }
     return 0;
+}
+
+static int compare_ages(const void *left, const void *right)
+{
+    const struct process *a = left;
+    const struct process *b = right;
+    if (a->started_at != b->started_at)
+        return a->started_at < b->started_at ? -1 : 1;
+    return a->pid - b->pid;
+}
+
+void process_sort_by_age(struct process_list *list)
+{
+    if (list->count > 0)
+        qsort(list->items, list->count, sizeof(*list->items), compare_ages);
 }
 
 static void add_children(const struct process_list *all, pid_t parent, pid_t root,
@@ -155,7 +200,7 @@ static bool belongs_to(pid_t pid, uid_t uid)
 static bool has_variable(pid_t pid, const char *pair)
 {
     AUTO_BUFFER struct buffer pairs = {0};
-    if (read_file(pid, "environ", ENVIRONMENT_MAX, &pairs) < 0)
+    if (process_read_file(pid, "environ", &pairs) < 0)
         return false;
     for (size_t at = 0; at < pairs.size; at += strlen(pairs.data + at) + 1)
         if (streq(pairs.data + at, pair))

@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "common/memory.h"
+#include "common/buffer.h"
 
 struct process {
     pid_t pid;
@@ -13,6 +13,10 @@ struct process {
     char name[16];
     uint64_t caught;     /* SigCgt: bit n - 1 for signal n */
     uint64_t started_at; /* in ticks since boot; with the pid, it names one process for good */
+    bool forked;         /* it has not called exec since */
+    uint32_t threads;
+    int64_t cpu_time; /* these two with those of the children that it has reaped */
+    uint64_t faults;
 };
 
 /* A zeroed list is empty and ready. */
@@ -40,8 +44,20 @@ int process_read(pid_t pid, struct process *process);
 /* Adds the real-time signals to `caught`, and names a script after its interpreter, if it can. */
 void process_refine(struct process *process);
 
+/* Appends /proc/<pid>/<name>. "cmdline" and "environ" can block on a process that is stuck. */
+int process_read_file(pid_t pid, const char *name, struct buffer *out);
+
+/* The number after a label such as "\nUid:" in the text of such a file; 0 if it is not there. */
+uint64_t process_figure(const char *text, const char *label);
+
+/* Whether `uid` is its real, effective, saved and file-system user alike. */
+bool process_runs_only_as(pid_t pid, uid_t uid);
+
 /* Appends every process, zombies too. Returns 0 or a negative errno. */
 int process_snapshot(struct process_list *all);
+
+/* Oldest first. Pids alone would not do, since they wrap around. */
+void process_sort_by_age(struct process_list *list);
 
 /* Appends all that are below `root`, parents before their children. */
 void process_descendants(const struct process_list *all, pid_t root, struct process_list *out);
