@@ -76,7 +76,7 @@ static struct transcript lines_of(struct arena *arena, struct cursor cursor, con
         if (streq(buffer_text(&name), key) && take(&cursor, ':') && take(&cursor, '"')) {
             AUTO_BUFFER struct buffer value = {0};
             take_string(&cursor, &value);
-            return transcript_read(arena, value.data, value.size, SIZE_MAX);
+            return transcript_read(arena, value.data, value.size, value.size, SIZE_MAX);
         }
     }
     return (struct transcript){0};
@@ -86,7 +86,7 @@ const struct traceback *error_file_read(struct arena *arena, const void *bytes, 
 {
     if (size == 0)
         return NULL;
-    struct cursor file = {bytes, (const char *)bytes + MIN(size, 64 * KIB)};
+    struct cursor file = {bytes, (const char *)bytes + size};
     struct transcript stack = lines_of(arena, file, "py_callstack");
     const struct traceback *found = traceback_find(arena, &stack);
     if (found)

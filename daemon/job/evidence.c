@@ -12,6 +12,6 @@ bool evidence_suggests_bystander(const char *output, size_t size)
     rank.ended_at = 1;
     rank.exit_code = 1;
     rank.evidence = &evidence;
-    struct suspect_facts facts = suspect_gather(&arena, &rank, false);
+    struct suspect_facts facts = suspect_gather(&arena, &rank, size, false);
     return suspect_examine(&arena, &facts).lost_peer;
 }

@@ -10,16 +10,18 @@
 #define FEW_LINES 4
 #define QUOTED_LINES 10
 
-struct suspect_facts suspect_gather(struct arena *arena, const Rank *rank, bool under_shell)
+struct suspect_facts suspect_gather(struct arena *arena, const Rank *rank, size_t most,
+                                    bool under_shell)
 {
     struct suspect_facts facts = {.rank = rank, .under_shell = under_shell};
     const Evidence *evidence = rank->evidence;
     if (!evidence)
         return facts;
     facts.oom_killed = evidence->oom_killed;
-    facts.output = transcript_read(arena, evidence->output.data, evidence->output.len,
-                                   rank->stopped ? evidence->output_when_stopped : SIZE_MAX);
-    facts.last = error_file_read(arena, evidence->error_file.data, evidence->error_file.len)
+    ProtobufCBinaryData output = evidence->output, file = evidence->error_file;
+    size_t late_from = rank->stopped ? evidence->output_when_stopped : SIZE_MAX;
+    facts.output = transcript_read(arena, output.data, output.len, most, late_from);
+    facts.last = error_file_read(arena, file.data, MIN(file.len, most))
                      ?: traceback_find(arena, &facts.output);
     return facts;
 }

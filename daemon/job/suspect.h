@@ -38,8 +38,9 @@ struct suspect_list {
     size_t count;
 };
 
-/* Reads a rank's evidence, which may be missing. */
-struct suspect_facts suspect_gather(struct arena *arena, const Rank *rank, bool under_shell);
+/* Reads a rank's evidence, which may be missing: at most `most` bytes of each part. */
+struct suspect_facts suspect_gather(struct arena *arena, const Rank *rank, size_t most,
+                                    bool under_shell);
 
 struct suspect suspect_examine(struct arena *arena, const struct suspect_facts *facts);
 

@@ -37,7 +37,7 @@ static bool is_chain_link(const char *text)
 {
     static const char *const links[] = {
         "During handling of the above exception", "The above exception was the direct cause",
-        "Original " HEADER, /* a DataLoader worker's */
+        "Original Traceback", /* a DataLoader worker's */
     };
     return starts_with_any(text, links, COUNT_OF(links));
 }

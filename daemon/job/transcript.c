@@ -6,12 +6,11 @@
 #include "common/spec.h"
 #include "common/text.h"
 
-#define BYTES_MAX (32 * KIB)
 #define LINES_MAX 1000
 
 const char *transcript_rank_after(const char *text, const char *prefix, int *rank)
 {
-    const char *digits = text ? text_after(text, prefix) : NULL;
+    const char *digits = text_after(text ?: "", prefix);
     if (!digits || !isdigit((unsigned char)*digits))
         return NULL;
     char *end;
@@ -57,19 +56,21 @@ static const char *after_label(const char *text, const char *label, int *rank)
 {
     int number;
     const char *rest = transcript_rank_after(text, label, &number);
-    if (!rest || !(rest = text_after(rest, "]:")))
+    if (!rest || !text_after(rest, "]:"))
         return NULL;
     *rank = number;
-    return rest;
+    return rest + 2;
 }
 
 /* torchrun's --tee writes "[default2]:", and PyTorch's exception hook "[rank2]: ". */
 static void take_labels(struct transcript_line *line)
 {
-    line->text = after_label(line->text, "[default", &line->rank) ?: line->text;
+    const char *teed = after_label(line->text, "[default", &line->rank);
+    const char *label = strstr(line->text, "[rank");
+    if (teed)
+        line->text = teed;
 
     int rank;
-    const char *label = strstr(line->text, "[rank");
     const char *rest = after_label(label, "[rank", &rank);
     /* A traceback may begin on the line of an unfinished progress bar. */
     if (rest && (label == line->text || text_after(rest, " Traceback"))) {
@@ -78,24 +79,24 @@ static void take_labels(struct transcript_line *line)
     }
 }
 
-static const char *start_of_tail(const char *data, size_t size)
+static const char *start_of_tail(const char *data, size_t size, size_t most)
 {
     const char *at = data + size;
-    const char *limit = at - MIN(size, BYTES_MAX);
+    const char *limit = at - MIN(size, most);
     for (size_t lines = 0; at > limit; at--)
         if (at[-1] == '\n' && ++lines > LINES_MAX)
             break;
     return at;
 }
 
-struct transcript transcript_read(struct arena *arena, const void *bytes, size_t size,
+struct transcript transcript_read(struct arena *arena, const void *bytes, size_t size, size_t most,
                                   size_t late_from)
 {
     struct transcript transcript = {0};
     if (size == 0)
         return transcript;
     const char *data = bytes, *end = data + size;
-    for (const char *at = start_of_tail(data, size); at < end;) {
+    for (const char *at = start_of_tail(data, size, most); at < end;) {
         const char *line_end = memchr(at, '\n', (size_t)(end - at)) ?: end;
         struct transcript_line line = {
             .text = as_shown(arena, at, line_end),

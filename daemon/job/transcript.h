@@ -16,8 +16,8 @@ struct transcript {
     size_t count;
 };
 
-/* Takes any bytes, and keeps a bounded end of them. Those from `late_from` on are late. */
-struct transcript transcript_read(struct arena *arena, const void *bytes, size_t size,
+/* Takes any bytes, and keeps at most the last `most`. Those from `late_from` on are late. */
+struct transcript transcript_read(struct arena *arena, const void *bytes, size_t size, size_t most,
                                   size_t late_from);
 
 /* Lines `first` up to `end`, with newlines between them and no blank ones at the end. */

@@ -5,6 +5,10 @@
 #include "common/text.h"
 #include "daemon/job/inner_ranks.h"
 
+/* This runs on the daemon's loop, so very many ranks get less of a hearing each. */
+#define EVIDENCE_PER_RANK (32 * KIB)
+#define EVIDENCE_IN_ALL (512 * KIB)
+
 static bool runs_under_shell(const Spec *spec)
 {
     const char *program = spec->n_argv > 0 ? spec->argv[0] : "";
@@ -17,7 +21,9 @@ void trial_examine_ranks(struct trial *trial)
     struct suspect_list *list = &trial->suspects;
     bool under_shell = runs_under_shell(trial->subject->spec);
     for (size_t i = 0; i < report->n_ranks; i++) {
-        struct suspect_facts facts = suspect_gather(trial->arena, report->ranks[i], under_shell);
+        size_t share = MIN(EVIDENCE_PER_RANK, EVIDENCE_IN_ALL / report->n_ranks);
+        struct suspect_facts facts =
+            suspect_gather(trial->arena, report->ranks[i], share, under_shell);
         ARENA_PUSH(trial->arena, list->items, list->count, suspect_examine(trial->arena, &facts));
     }
 }

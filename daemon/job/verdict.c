@@ -93,8 +93,8 @@ static char *one_line(struct arena *arena, const char *text)
 static char *many_lines(struct arena *arena, const char *text)
 {
     AUTO_ARENA struct arena scratch = {0};
-    size_t size = strlen(text), cut = size - MIN(size, TRACEBACK_MAX);
-    struct transcript lines = transcript_read(&scratch, text + cut, size - cut, SIZE_MAX);
+    struct transcript lines =
+        transcript_read(&scratch, text, strlen(text), TRACEBACK_MAX, SIZE_MAX);
     return transcript_join(arena, &lines, 0, lines.count);
 }
 
