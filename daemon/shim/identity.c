@@ -3,8 +3,11 @@
 
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/capability.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include "common/file.h"
 
@@ -85,6 +88,28 @@ int identity_assume(const struct identity *identity, struct error *error)
         return error_set(error, -errno, "cannot take the user id of %s", name);
     if (!is_only(identity) || (identity->uid != 0 && setuid(0) == 0))
         return error_say(error, -EPERM, "cannot become %s: root could be regained", name);
+    return 0;
+}
+
+int identity_assume_tracer(const struct identity *identity, struct error *error)
+{
+    const uint32_t trace = CAP_TO_MASK(CAP_SYS_PTRACE);
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = {{trace, trace, trace}};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || syscall(SYS_capget, &header, held) < 0)
+        return error_set(error, -errno, "cannot limit the rights of %s", identity->name);
+    if (!(held[0].permitted & trace))
+        return identity_assume(identity, error);
+
+    if (prctl(PR_SET_KEEPCAPS, 1, 0, 0, 0) < 0)
+        return error_set(error, -errno, "cannot keep the right to trace");
+    int r = identity_assume(identity, error);
+    if (r < 0)
+        return r;
+    if (syscall(SYS_capset, &header, kept) < 0 ||
+        prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, CAP_SYS_PTRACE, 0, 0) < 0)
+        return error_set(error, -errno, "cannot keep the right to trace, and no other");
     return 0;
 }
 

@@ -26,4 +26,11 @@ int identity_lookup(uid_t uid, struct identity *identity, struct error *error);
  */
 int identity_assume(const struct identity *identity, struct error *error);
 
+/*
+ * The same, but keeps the one capability to trace, if we have it, for this process and the programs
+ * that it runs; they can gain no other. The kernel lets a user trace only processes that have no
+ * more capabilities than their own, so the user cannot take it from them.
+ */
+int identity_assume_tracer(const struct identity *identity, struct error *error);
+
 void identity_free(struct identity *identity);

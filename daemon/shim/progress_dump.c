@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "common/wire.h"
 #include "daemon/shim/progress.h"
+#include "daemon/shim/progress_frames.h"
 
 #define DUMP_START "Fatal Python error: Aborted"
 #define THREAD_START "(most recent call first):"
@@ -49,28 +50,6 @@ static void add_dumps(struct arena *arena, Stacks *stacks, uint32_t rank, char *
     }
 }
 
-static bool has_frame(const Stack *stack, const char *file, const char *function)
-{
-    for (size_t i = 0; i < stack->n_frames; i++)
-        if (strstr(stack->frames[i], file) && text_ends_with(stack->frames[i], function))
-            return true;
-    return false;
-}
-
-static bool is_of_worker(const Stack *stack)
-{
-    static const char *const others[][2] = {
-        {"/utils/data/_utils/worker.py:", " in _worker_loop"},
-        {"/multiprocessing/resource_tracker.py:", " in main"},
-        {"/torch/multiprocessing/spawn.py:", " in join"},
-        {"/elastic/agent/server/api.py:", " in _invoke_run"},
-    };
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (has_frame(stack, others[i][0], others[i][1]))
-            return false;
-    return true;
-}
-
 /* If a dump is missing or extra, there is no telling whose the others are. */
 static void number_by_order(Stacks *stacks, const struct progress *progress)
 {
@@ -90,7 +69,7 @@ Stacks *progress_read_dumps(struct arena *arena, const struct progress *progress
 
     Stacks *stacks = wire_new(arena, &stacks__descriptor);
     for (size_t i = 0; i < all.n_stacks; i++)
-        if (is_of_worker(all.stacks[i]))
+        if (progress_frames_role(all.stacks[i]) >= FRAMES_SPAWNED)
             ARENA_PUSH(arena, stacks->stacks, stacks->n_stacks, all.stacks[i]);
     if (count == 1)
         number_by_order(stacks, progress);
