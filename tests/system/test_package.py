@@ -50,9 +50,9 @@ def test_systemd_finds_no_fault_with_the_units(box):
 
 
 def test_a_reboot_is_polite_and_keeps_the_queue(box, one_gpu):
-    box.output(
-        "systemctl add-wants multi-user.target network.target; systemctl start default.target"
-    )
+    # With no network device, nothing else pulls this target in.
+    box.output("systemd-run -p Wants=network.target -p After=network.target sleep infinity")
+    box.await_true("systemctl is-active network.target")
     running = box.submit("ada", command=SAVES_SLOWLY, gpus=1)
     queued = box.submit("bob", command="cat /proc/sys/kernel/random/boot_id", gpus=1)
     box.await_log(running, "training")
