@@ -25,8 +25,25 @@ static const struct symbol {
     {"nvmlDeviceGetUtilizationRates", offsetof(struct nvml, utilization)},
     {"nvmlDeviceGetMemoryInfo", offsetof(struct nvml, memory)},
     {"nvmlDeviceGetMemoryInfo_v2", offsetof(struct nvml, memory_v2), true},
-    {"nvmlDeviceGetComputeRunningProcesses_v2", offsetof(struct nvml, processes_v2), true},
-    {"nvmlDeviceGetComputeRunningProcesses_v3", offsetof(struct nvml, processes_v3), true},
+    {"nvmlEventSetCreate", offsetof(struct nvml, events_create), true},
+    {"nvmlEventSetFree", offsetof(struct nvml, events_free), true},
+    {"nvmlEventSetWait_v2", offsetof(struct nvml, events_wait), true},
+    {"nvmlDeviceRegisterEvents", offsetof(struct nvml, events_register), true},
+    {"nvmlDeviceGetTotalEccErrors", offsetof(struct nvml, ecc_errors), true},
+    {"nvmlDeviceGetRemappedRows", offsetof(struct nvml, remapped_rows), true},
+    {"nvmlDeviceGetMigMode", offsetof(struct nvml, mig_mode), true},
+    {"nvmlDeviceGetCpuAffinity", offsetof(struct nvml, near_cpus), true},
+    {"nvmlDeviceGetMemoryAffinity", offsetof(struct nvml, near_nodes), true},
+    {"nvmlDeviceGetTopologyCommonAncestor", offsetof(struct nvml, ancestor), true},
+    {"nvmlDeviceGetNvLinkState", offsetof(struct nvml, link_state), true},
+    {"nvmlDeviceGetNvLinkRemoteDeviceType", offsetof(struct nvml, link_type), true},
+    {"nvmlDeviceGetNvLinkRemotePciInfo_v2", offsetof(struct nvml, link_pci), true},
+    {"nvmlDeviceGetComputeRunningProcesses_v2", offsetof(struct nvml, compute.v2), true},
+    {"nvmlDeviceGetComputeRunningProcesses_v3", offsetof(struct nvml, compute.v3), true},
+    {"nvmlDeviceGetMPSComputeRunningProcesses_v2", offsetof(struct nvml, mps.v2), true},
+    {"nvmlDeviceGetMPSComputeRunningProcesses_v3", offsetof(struct nvml, mps.v3), true},
+    {"nvmlDeviceGetGraphicsRunningProcesses_v2", offsetof(struct nvml, graphics.v2), true},
+    {"nvmlDeviceGetGraphicsRunningProcesses_v3", offsetof(struct nvml, graphics.v3), true},
 };
 
 static const char *const mends[] = {
@@ -43,6 +60,12 @@ char *nvml_explain(const struct nvml *nvml, enum nvml_status status, struct aren
     if (status < COUNT_OF(mends) && mends[status])
         return arena_printf(arena, "%s; %s", words, mends[status]);
     return arena_printf(arena, "%s (NVML error %u)", words, status);
+}
+
+enum nvml_status nvml_forgive_unsupported(enum nvml_status status)
+{
+    bool unsupported = status == NVML_ERROR_NOT_SUPPORTED || status == NVML_ERROR_NO_PERMISSION;
+    return unsupported ? NVML_SUCCESS : status;
 }
 
 static int find_symbols(struct nvml *nvml, struct error *error)
@@ -100,25 +123,23 @@ enum nvml_status nvml_read_memory(const struct nvml *nvml, struct nvml_device *d
                                   struct nvml_memory *memory)
 {
     struct nvml_memory_v2 newer = {.version = NVML_MEMORY_V2};
-    if (!nvml->memory_v2 || nvml->memory_v2(device, &newer) != NVML_SUCCESS)
+    if (NVML_TRY(nvml->memory_v2, device, &newer) != NVML_SUCCESS)
         return nvml->memory(device, memory);
     *memory = (struct nvml_memory){.total = newer.total, .free = newer.free, .used = newer.used};
     return NVML_SUCCESS;
 }
 
 /* Version 2 comes first: some R535 drivers changed the records of version 3 and kept its name. */
-static enum nvml_status call_processes(const struct nvml *nvml, struct nvml_device *device,
+static enum nvml_status call_processes(const struct nvml_lister *lister, struct nvml_device *device,
                                        unsigned *count, struct nvml_process *processes)
 {
-    enum nvml_status status = NVML_ERROR_FUNCTION_NOT_FOUND;
-    if (nvml->processes_v2)
-        status = nvml->processes_v2(device, count, processes);
-    if (status == NVML_ERROR_FUNCTION_NOT_FOUND && nvml->processes_v3)
-        status = nvml->processes_v3(device, count, processes);
+    enum nvml_status status = NVML_TRY(lister->v2, device, count, processes);
+    if (status == NVML_ERROR_FUNCTION_NOT_FOUND)
+        status = NVML_TRY(lister->v3, device, count, processes);
     return status;
 }
 
-enum nvml_status nvml_list_processes(const struct nvml *nvml, struct nvml_device *device,
+enum nvml_status nvml_list_processes(const struct nvml_lister *lister, struct nvml_device *device,
                                      struct arena *arena, struct nvml_process **processes,
                                      unsigned *count)
 {
@@ -130,7 +151,7 @@ enum nvml_status nvml_list_processes(const struct nvml *nvml, struct nvml_device
         needed = MIN(needed, PROCESSES_MAX) + PROCESS_SLACK;
         /* Twice the room, lest a driver with larger records write past the end. */
         *processes = arena_alloc(arena, needed, 2 * sizeof **processes);
-        status = call_processes(nvml, device, &needed, *processes);
+        status = call_processes(lister, device, &needed, *processes);
     }
     *count = status == NVML_SUCCESS ? needed : 0;
     return status;

@@ -14,6 +14,7 @@ enum nvml_status {
     NVML_ERROR_NO_PERMISSION = 4,
     NVML_ERROR_INSUFFICIENT_SIZE = 7,
     NVML_ERROR_DRIVER_NOT_LOADED = 9,
+    NVML_ERROR_TIMEOUT = 10,
     NVML_ERROR_LIBRARY_NOT_FOUND = 12,
     NVML_ERROR_FUNCTION_NOT_FOUND = 13,
     NVML_ERROR_GPU_IS_LOST = 15,
@@ -22,12 +23,33 @@ enum nvml_status {
     NVML_ERROR_ARGUMENT_VERSION_MISMATCH = 25,
 };
 
+enum nvml_ancestor {
+    NVML_TOPOLOGY_INTERNAL = 0,
+    NVML_TOPOLOGY_SINGLE = 10,
+    NVML_TOPOLOGY_MULTIPLE = 20,
+    NVML_TOPOLOGY_HOSTBRIDGE = 30,
+    NVML_TOPOLOGY_NODE = 40,
+    NVML_TOPOLOGY_SYSTEM = 50,
+};
+
+enum {
+    NVML_AFFINITY_SCOPE_NODE = 0,
+    NVML_DEVICE_MIG_ENABLE = 1,
+    NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1,
+    NVML_VOLATILE_ECC = 0,
+    NVML_NVLINK_DEVICE_TYPE_GPU = 0,
+    NVML_NVLINK_DEVICE_TYPE_SWITCH = 2,
+    NVML_NVLINK_MAX_LINKS = 36,
+};
+
+#define NVML_EVENT_XID 0x8
 #define NVML_LIBRARY "libnvidia-ml.so.1"
 #define NVML_TEXT_SIZE 96 /* holds a UUID, a name or a version */
 #define NVML_MEMORY_V2 (sizeof(struct nvml_memory_v2) | 2U << 24)
 #define NVML_UNKNOWN_MEMORY UINT64_MAX
 
 struct nvml_device;
+struct nvml_event_set;
 
 struct nvml_pci {
     char bus_id_legacy[16];
@@ -65,6 +87,17 @@ struct nvml_process {
     unsigned compute_instance;
 };
 
+struct nvml_event {
+    struct nvml_device *device;
+    uint64_t type;
+    uint64_t data; /* the XID */
+    unsigned gpu_instance;
+    unsigned compute_instance;
+};
+
+typedef enum nvml_status nvml_process_call(struct nvml_device *device, unsigned *count,
+                                           struct nvml_process *processes);
+
 /* dtrain-gpumon takes only the types from these; the fake library of the tests defines them. */
 enum nvml_status nvmlInit_v2(void);
 enum nvml_status nvmlShutdown(void);
@@ -81,9 +114,38 @@ enum nvml_status nvmlDeviceGetMemoryInfo_v2(struct nvml_device *device,
                                             struct nvml_memory_v2 *memory);
 enum nvml_status nvmlDeviceGetUtilizationRates(struct nvml_device *device,
                                                struct nvml_utilization *rates);
-enum nvml_status nvmlDeviceGetComputeRunningProcesses_v2(struct nvml_device *device,
-                                                         unsigned *count,
-                                                         struct nvml_process *processes);
-enum nvml_status nvmlDeviceGetComputeRunningProcesses_v3(struct nvml_device *device,
-                                                         unsigned *count,
-                                                         struct nvml_process *processes);
+
+nvml_process_call nvmlDeviceGetComputeRunningProcesses_v2;
+nvml_process_call nvmlDeviceGetComputeRunningProcesses_v3;
+nvml_process_call nvmlDeviceGetMPSComputeRunningProcesses_v2;
+nvml_process_call nvmlDeviceGetMPSComputeRunningProcesses_v3;
+nvml_process_call nvmlDeviceGetGraphicsRunningProcesses_v2;
+nvml_process_call nvmlDeviceGetGraphicsRunningProcesses_v3;
+
+enum nvml_status nvmlEventSetCreate(struct nvml_event_set **set);
+enum nvml_status nvmlEventSetFree(struct nvml_event_set *set);
+enum nvml_status nvmlEventSetWait_v2(struct nvml_event_set *set, struct nvml_event *event,
+                                     unsigned milliseconds);
+enum nvml_status nvmlDeviceRegisterEvents(struct nvml_device *device, uint64_t types,
+                                          struct nvml_event_set *set);
+enum nvml_status nvmlDeviceGetTotalEccErrors(struct nvml_device *device, unsigned type,
+                                             unsigned counter, uint64_t *count);
+enum nvml_status nvmlDeviceGetRemappedRows(struct nvml_device *device, unsigned *corrected,
+                                           unsigned *uncorrected, unsigned *pending,
+                                           unsigned *failed);
+
+enum nvml_status nvmlDeviceGetMigMode(struct nvml_device *device, unsigned *mode,
+                                      unsigned *pending);
+enum nvml_status nvmlDeviceGetCpuAffinity(struct nvml_device *device, unsigned words,
+                                          unsigned long *cpus);
+enum nvml_status nvmlDeviceGetMemoryAffinity(struct nvml_device *device, unsigned words,
+                                             unsigned long *nodes, unsigned scope);
+enum nvml_status nvmlDeviceGetTopologyCommonAncestor(struct nvml_device *one,
+                                                     struct nvml_device *other,
+                                                     enum nvml_ancestor *ancestor);
+enum nvml_status nvmlDeviceGetNvLinkState(struct nvml_device *device, unsigned link,
+                                          unsigned *active);
+enum nvml_status nvmlDeviceGetNvLinkRemoteDeviceType(struct nvml_device *device, unsigned link,
+                                                     unsigned *type);
+enum nvml_status nvmlDeviceGetNvLinkRemotePciInfo_v2(struct nvml_device *device, unsigned link,
+                                                     struct nvml_pci *pci);

@@ -2,31 +2,20 @@
 #include "daemon/gpumon/sample.h"
 
 #include "common/wire.h"
+#include "daemon/gpumon/faults.h"
 #include "daemon/gpumon/host.h"
-
-/* Kept between polls, so that a GPU that gets lost can still be named. */
-struct identity {
-    char uuid[NVML_TEXT_SIZE];
-    char model[NVML_TEXT_SIZE];
-    struct nvml_pci pci;
-    unsigned minor;
-};
+#include "daemon/gpumon/processes.h"
+#include "daemon/gpumon/topology.h"
 
 /* The questioning of one GPU. */
 struct probe {
+    struct sampler *sampler;
     const struct nvml *nvml;
     struct nvml_device *handle;
-    struct identity *identity;
+    struct known_gpu *known;
     GpuDevice *device;
     struct arena *arena;
 };
-
-/* Such figures are missing on some healthy GPUs: under MIG or WSL, or with unified memory. */
-static enum nvml_status forgive_unsupported(enum nvml_status status)
-{
-    bool unsupported = status == NVML_ERROR_NOT_SUPPORTED || status == NVML_ERROR_NO_PERMISSION;
-    return unsupported ? NVML_SUCCESS : status;
-}
 
 static enum nvml_status open_device(struct probe *probe)
 {
@@ -36,18 +25,24 @@ static enum nvml_status open_device(struct probe *probe)
 static enum nvml_status read_identity(struct probe *probe)
 {
     const struct nvml *nvml = probe->nvml;
-    struct identity found = {0};
+    struct known_gpu found = {.handle = probe->handle};
 
     enum nvml_status status = nvml->uuid(probe->handle, found.uuid, sizeof found.uuid);
     if (status == NVML_SUCCESS)
         status = nvml->pci(probe->handle, &found.pci);
     if (status == NVML_SUCCESS)
-        status = forgive_unsupported(nvml->name(probe->handle, found.model, sizeof found.model));
+        status =
+            nvml_forgive_unsupported(nvml->name(probe->handle, found.model, sizeof found.model));
     if (status == NVML_SUCCESS)
-        status = forgive_unsupported(nvml->minor(probe->handle, &found.minor));
-    if (status == NVML_SUCCESS)
-        *probe->identity = found;
-    return status;
+        status = nvml_forgive_unsupported(nvml->minor(probe->handle, &found.minor));
+    if (status != NVML_SUCCESS)
+        return status;
+
+    if (probe->known->handle != probe->handle || !streq(probe->known->uuid, found.uuid)) {
+        *probe->known = found;
+        probe->sampler->surveyed = false;
+    }
+    return NVML_SUCCESS;
 }
 
 static enum nvml_status read_memory(struct probe *probe)
@@ -56,24 +51,27 @@ static enum nvml_status read_memory(struct probe *probe)
     enum nvml_status status = nvml_read_memory(probe->nvml, probe->handle, &memory);
     probe->device->memory_total = memory.total;
     probe->device->memory_used = memory.used;
-    return forgive_unsupported(status);
+    return nvml_forgive_unsupported(status);
 }
 
 static enum nvml_status read_processes(struct probe *probe)
 {
-    struct nvml_process *listed;
-    unsigned count;
-    enum nvml_status status =
-        nvml_list_processes(probe->nvml, probe->handle, probe->arena, &listed, &count);
+    return processes_read(probe->nvml, probe->handle, probe->device, probe->arena);
+}
 
-    for (unsigned i = 0; i < count; i++) {
-        GpuProcess *process = wire_new(probe->arena, &gpu_process__descriptor);
-        process->pid = listed[i].pid;
-        process->memory = listed[i].memory == NVML_UNKNOWN_MEMORY ? 0 : listed[i].memory;
-        host_identify(process, probe->arena);
-        ARENA_PUSH(probe->arena, probe->device->processes, probe->device->n_processes, process);
-    }
-    return forgive_unsupported(status);
+static enum nvml_status read_mig(struct probe *probe)
+{
+    unsigned mode, pending;
+    if (NVML_TRY(probe->nvml->mig_mode, probe->handle, &mode, &pending) == NVML_SUCCESS)
+        probe->device->mig = mode == NVML_DEVICE_MIG_ENABLE;
+    return NVML_SUCCESS;
+}
+
+static enum nvml_status read_faults(struct probe *probe)
+{
+    faults_watch(probe->sampler, probe->known);
+    probe->device->ecc_error = faults_in_memory(probe->nvml, probe->known);
+    return NVML_SUCCESS;
 }
 
 /* Load is only ever shown, so a GPU is none the worse for not telling it. */
@@ -91,9 +89,13 @@ static const struct step {
     const char *failure;
     bool hides_from_cuda;
 } steps[] = {
-    {open_device, "cannot be opened", true},     {read_identity, "does not answer", true},
-    {read_memory, "does not report its memory"}, {read_processes, "does not list its processes"},
-    {read_load, "does not report its load"},
+    {open_device, "cannot be opened", true},
+    {read_identity, "does not answer", true},
+    {read_faults},
+    {read_mig},
+    {read_memory, "does not report its memory"},
+    {read_processes, "does not list its processes"},
+    {read_load},
 };
 
 /* Returns whether a job's CUDA would count this GPU. */
@@ -105,6 +107,8 @@ static bool run_steps(struct probe *probe)
             continue;
         probe->device->problem = arena_printf(probe->arena, "%s: %s", step->failure,
                                               nvml_explain(probe->nvml, status, probe->arena));
+        probe->device->lost =
+            status == NVML_ERROR_GPU_IS_LOST || status == NVML_ERROR_RESET_REQUIRED;
         return !step->hides_from_cuda;
     }
     return true;
@@ -112,15 +116,16 @@ static bool run_steps(struct probe *probe)
 
 static bool probe_device(struct sampler *sampler, GpuDevice *device, struct arena *arena)
 {
-    struct identity *identity = &sampler->identities[device->index];
-    struct probe probe = {&sampler->nvml, .identity = identity, .device = device, .arena = arena};
+    struct known_gpu *known = &sampler->known[device->index];
+    struct probe probe = {sampler, &sampler->nvml, .known = known, .device = device,
+                          .arena = arena};
 
     device->load = -1;
     bool counted = run_steps(&probe);
-    device->uuid = arena_strdup(arena, identity->uuid);
-    device->model = arena_strdup(arena, identity->model);
-    device->bus_id = arena_strdup(arena, identity->pci.bus_id);
-    device->minor = identity->minor;
+    device->uuid = arena_strdup(arena, known->uuid);
+    device->model = arena_strdup(arena, known->model);
+    device->bus_id = arena_strdup(arena, known->pci.bus_id);
+    device->minor = known->minor;
     return counted;
 }
 
@@ -150,8 +155,9 @@ static int count_devices(struct sampler *sampler, struct arena *arena, struct er
 
     if (count != sampler->count) {
         arena_clear(&sampler->arena);
-        sampler->identities = arena_alloc(&sampler->arena, count, sizeof *sampler->identities);
+        sampler->known = arena_alloc(&sampler->arena, count, sizeof *sampler->known);
         sampler->count = count;
+        sampler->surveyed = false;
     }
     return 0;
 }
@@ -170,6 +176,8 @@ static void read_devices(struct sampler *sampler, GpuSample *sample, struct aren
         ARENA_PUSH(arena, sample->devices, sample->n_devices, device);
     }
     number_as_cuda_does(sample, counted);
+    faults_collect(sampler, sample, arena);
+    topology_describe(sampler, sample);
 }
 
 GpuSample *sample_take(struct sampler *sampler, struct arena *arena)
@@ -196,6 +204,7 @@ GpuSample *sample_take(struct sampler *sampler, struct arena *arena)
 
 void sample_close(struct sampler *sampler)
 {
+    faults_unwatch(sampler);
     nvml_close(&sampler->nvml);
     arena_clear(&sampler->arena);
     *sampler = (struct sampler){0};

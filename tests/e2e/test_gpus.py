@@ -85,7 +85,7 @@ def test_gpu_that_reports_no_load_or_processes_is_still_usable(start, fake):
 
 
 def test_cuda_gets_bus_order_and_people_get_nvml_indices(start):
-    daemon = start()
+    daemon = start(device_filter="off")
     for index, place_on_bus in enumerate((1, 3, 0, 2)):
         log = daemon.finish(command=PRINT_GPUS, gpu_ids=[index])
         assert f"cuda={place_on_bus} ids={index} order=PCI_BUS_ID" in log

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT
-from harness.nvml import GIB, GPU_IS_LOST, UNKNOWN_MEMORY, FakeNvml
+from harness.nvml import GIB, GPU_IS_LOST, NVSWITCH, UNKNOWN_MEMORY, FakeNvml
 
 pynvml = pytest.importorskip("pynvml", reason="needs nvidia-ml-py")
 
@@ -31,6 +31,15 @@ STRUCTURES = {
     "nvml_memory": ("c_nvmlMemory_t", {}),
     "nvml_memory_v2": ("c_nvmlMemory_v2_t", {}),
     "nvml_utilization": ("c_nvmlUtilization_t", {}),
+    "nvml_event": (
+        "c_nvmlEventData_t",
+        {
+            "eventType": "type",
+            "eventData": "data",
+            "gpuInstanceId": "gpu_instance",
+            "computeInstanceId": "compute_instance",
+        },
+    ),
     "nvml_process": (
         "c_nvmlProcessInfo_v2_t",
         {
@@ -42,7 +51,7 @@ STRUCTURES = {
 }
 
 READ_THE_FAKE = """
-import json, pynvml as nv
+import json, os, pynvml as nv
 
 nv.nvmlInit()
 gpu, lost = map(nv.nvmlDeviceGetHandleByIndex, (1, 2))
@@ -55,7 +64,30 @@ seen = {
     "memory": [new.total, new.used, old.total, old.used - new.reserved],
     "load": nv.nvmlDeviceGetUtilizationRates(gpu).gpu,
     "processes": [[[p.pid, p.usedGpuMemory] for p in call(gpu)] for call in calls],
+    "others": [
+        [p.pid for p in nv.nvmlDeviceGetMPSComputeRunningProcesses(gpu)],
+        [p.pid for p in nv.nvmlDeviceGetGraphicsRunningProcesses(gpu)],
+    ],
+    "ecc": nv.nvmlDeviceGetTotalEccErrors(
+        gpu, nv.NVML_MEMORY_ERROR_TYPE_UNCORRECTED, nv.NVML_VOLATILE_ECC
+    ),
+    "remap_failed": nv.nvmlDeviceGetRemappedRows(gpu)[3],
+    "mig": nv.nvmlDeviceGetMigMode(gpu)[0],
+    "near": [*nv.nvmlDeviceGetCpuAffinity(gpu, 2), *nv.nvmlDeviceGetMemoryAffinity(gpu, 1, 0)],
+    "ancestor": nv.nvmlDeviceGetTopologyCommonAncestor(gpu, nv.nvmlDeviceGetHandleByIndex(0)),
+    "links": [
+        nv.nvmlDeviceGetNvLinkState(gpu, 0),
+        nv.nvmlDeviceGetNvLinkRemotePciInfo(gpu, 0).busId,
+        nv.nvmlDeviceGetNvLinkRemoteDeviceType(gpu, 1),
+    ],
 }
+events = nv.nvmlEventSetCreate()
+nv.nvmlDeviceRegisterEvents(gpu, nv.nvmlEventTypeXidCriticalError, events)
+with open(os.environ["FAKE_NVML_STATE"], "a") as state:
+    nv.nvmlDeviceRegisterEvents(nv.nvmlDeviceGetHandleByIndex(3), 8, events)
+    state.write("xid 79\\n")
+event = nv.nvmlEventSetWait_v2(events, 0)
+seen["event"] = [nv.nvmlDeviceGetMinorNumber(event.device), event.eventData]
 try:
     nv.nvmlDeviceGetName(lost)
 except nv.NVMLError_GpuIsLost:
@@ -66,9 +98,10 @@ nv.nvmlShutdown()
 
 def facts():
     """C expressions, and the values that NVIDIA's bindings give them."""
-    for name in re.findall(r"(NVML_(?:SUCCESS|ERROR_\w+)) =", HEADER.read_text()):
+    for name in re.findall(r"(NVML_\w+) =", HEADER.read_text()):
         yield name, getattr(pynvml, name)
     yield "sizeof(enum nvml_status)", ctypes.sizeof(pynvml._nvmlReturn_t)
+    yield "NVML_EVENT_XID", pynvml.nvmlEventTypeXidCriticalError
     yield "NVML_MEMORY_V2", pynvml.nvmlMemory_v2
     yield "NVML_TEXT_SIZE", pynvml.NVML_DEVICE_UUID_V2_BUFFER_SIZE
     yield "NVML_TEXT_SIZE", pynvml.NVML_DEVICE_NAME_V2_BUFFER_SIZE
@@ -103,6 +136,9 @@ def test_nvidias_bindings_read_from_the_fake_what_it_was_told(folder):
     with fake.change():
         gpu = fake.gpus[1]
         gpu.used, gpu.load, gpu.processes = 5 * GIB, 73, {41: 5 * GIB, 42: UNKNOWN_MEMORY}
+        gpu.mps_clients, gpu.graphics, gpu.mig = {43: GIB}, {44: GIB}, True
+        gpu.ecc_errors, gpu.remap_failed, gpu.xids = 7, True, [48]
+        gpu.place, fake.gpus[0].place, gpu.links = (1, 0, 0), (1, 0, 1), [0x3B, NVSWITCH]
         fake.gpus[2].query_error = GPU_IS_LOST
 
     seen = subprocess.check_output([sys.executable, "-c", READ_THE_FAKE], env=os.environ | fake.env)
@@ -113,4 +149,12 @@ def test_nvidias_bindings_read_from_the_fake_what_it_was_told(folder):
         "memory": [80 * GIB, 5 * GIB] * 2,
         "load": 73,
         "processes": [[[41, 5 * GIB], [42, None]]] * 2,
+        "others": [[43], [44]],
+        "ecc": 7,
+        "remap_failed": 1,
+        "mig": pynvml.NVML_DEVICE_MIG_ENABLE,
+        "near": [0, 0b1111, 0b10],
+        "ancestor": pynvml.NVML_TOPOLOGY_HOSTBRIDGE,
+        "links": [1, "00000000:3B:00.0", pynvml.NVML_NVLINK_DEVICE_TYPE_SWITCH],
+        "event": [0, 79],
     }

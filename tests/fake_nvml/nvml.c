@@ -7,8 +7,6 @@
 /* NVIDIA's Python bindings start the library with this. */
 enum nvml_status nvmlInitWithFlags(unsigned flags);
 
-static unsigned users;
-
 static const char *const error_strings[] = {
     [NVML_SUCCESS] = "Success",
     [NVML_ERROR_NO_PERMISSION] = "Insufficient Permissions",
@@ -27,7 +25,7 @@ const char *nvmlErrorString(enum nvml_status status)
 enum nvml_status nvmlInit_v2(void)
 {
     enum nvml_status status = state_load()->driver_error;
-    users += status == NVML_SUCCESS;
+    state_users += status == NVML_SUCCESS;
     return status;
 }
 
@@ -38,9 +36,9 @@ enum nvml_status nvmlInitWithFlags(unsigned flags)
 
 enum nvml_status nvmlShutdown(void)
 {
-    if (users == 0)
+    if (state_users == 0)
         return NVML_ERROR_UNINITIALIZED;
-    users--;
+    state_users--;
     return NVML_SUCCESS;
 }
 
@@ -54,7 +52,7 @@ static enum nvml_status give_text(const char *value, char *text, unsigned size)
 
 enum nvml_status nvmlSystemGetDriverVersion(char *text, unsigned size)
 {
-    return users ? give_text("550.54.15", text, size) : NVML_ERROR_UNINITIALIZED;
+    return state_users ? give_text("550.54.15", text, size) : NVML_ERROR_UNINITIALIZED;
 }
 
 enum nvml_status nvmlDeviceGetCount_v2(unsigned *count)
@@ -62,13 +60,13 @@ enum nvml_status nvmlDeviceGetCount_v2(unsigned *count)
     state_tally("polls");
     const struct state *state = state_load();
     *count = state->gpu_count;
-    return users ? state->driver_error : NVML_ERROR_UNINITIALIZED;
+    return state_users ? state->driver_error : NVML_ERROR_UNINITIALIZED;
 }
 
 enum nvml_status nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_device **device)
 {
     struct state *state = state_load();
-    if (!users)
+    if (!state_users)
         return NVML_ERROR_UNINITIALIZED;
     if (index >= state->gpu_count)
         return NVML_ERROR_INVALID_ARGUMENT;
@@ -76,28 +74,19 @@ enum nvml_status nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_devic
     return (*device)->open_error;
 }
 
-/* Brings the device up to date, and says whether it answers. */
-static enum nvml_status query(const struct nvml_device *device)
-{
-    state_load();
-    if (!users)
-        return NVML_ERROR_UNINITIALIZED;
-    return device->uuid[0] ? device->query_error : NVML_ERROR_GPU_IS_LOST;
-}
-
 enum nvml_status nvmlDeviceGetUUID(struct nvml_device *device, char *text, unsigned size)
 {
-    return query(device) ?: give_text(device->uuid, text, size);
+    return state_query(device) ?: give_text(device->uuid, text, size);
 }
 
 enum nvml_status nvmlDeviceGetName(struct nvml_device *device, char *text, unsigned size)
 {
-    return query(device) ?: give_text(device->model, text, size);
+    return state_query(device) ?: give_text(device->model, text, size);
 }
 
 enum nvml_status nvmlDeviceGetPciInfo_v3(struct nvml_device *device, struct nvml_pci *pci)
 {
-    enum nvml_status status = query(device);
+    enum nvml_status status = state_query(device);
     if (status != NVML_SUCCESS)
         return status;
     *pci = (struct nvml_pci){.bus = device->bus, .device_id = 0x20B210DE};
@@ -108,7 +97,7 @@ enum nvml_status nvmlDeviceGetPciInfo_v3(struct nvml_device *device, struct nvml
 
 enum nvml_status nvmlDeviceGetMinorNumber(struct nvml_device *device, unsigned *number)
 {
-    enum nvml_status status = query(device);
+    enum nvml_status status = state_query(device);
     if (status == NVML_SUCCESS)
         *number = device->minor;
     return status;
@@ -116,7 +105,7 @@ enum nvml_status nvmlDeviceGetMinorNumber(struct nvml_device *device, unsigned *
 
 enum nvml_status nvmlDeviceGetMemoryInfo(struct nvml_device *device, struct nvml_memory *memory)
 {
-    enum nvml_status status = query(device);
+    enum nvml_status status = state_query(device);
     if (status != NVML_SUCCESS)
         return status;
     memory->total = device->total;
@@ -132,7 +121,7 @@ enum nvml_status nvmlDeviceGetMemoryInfo_v2(struct nvml_device *device,
         return NVML_ERROR_FUNCTION_NOT_FOUND;
     if (memory->version != NVML_MEMORY_V2)
         return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
-    enum nvml_status status = query(device);
+    enum nvml_status status = state_query(device);
     if (status != NVML_SUCCESS)
         return status;
     memory->total = device->total;
@@ -145,7 +134,7 @@ enum nvml_status nvmlDeviceGetMemoryInfo_v2(struct nvml_device *device,
 enum nvml_status nvmlDeviceGetUtilizationRates(struct nvml_device *device,
                                                struct nvml_utilization *rates)
 {
-    enum nvml_status status = query(device);
+    enum nvml_status status = state_query(device);
     if (status != NVML_SUCCESS)
         return status;
     if (device->load < 0)
@@ -154,27 +143,33 @@ enum nvml_status nvmlDeviceGetUtilizationRates(struct nvml_device *device,
     return NVML_SUCCESS;
 }
 
-enum nvml_status nvmlDeviceGetComputeRunningProcesses_v3(struct nvml_device *device,
-                                                         unsigned *count,
-                                                         struct nvml_process *processes)
+static enum nvml_status list(struct nvml_device *device, enum process_kind kind, int version,
+                             unsigned *count, struct nvml_process *processes)
 {
-    enum nvml_status status = query(device) ?: device->list_error;
+    if (version == 2 && state_load()->new_calls_only)
+        return NVML_ERROR_FUNCTION_NOT_FOUND;
+    enum nvml_status status = state_query(device) ?: device->list_error;
     if (status != NVML_SUCCESS)
         return status;
     unsigned room = *count;
-    *count = device->process_count;
+    *count = device->process_count[kind];
     if (room < *count)
         return NVML_ERROR_INSUFFICIENT_SIZE;
     for (unsigned i = 0; i < *count; i++)
-        processes[i] = device->processes[i];
+        processes[i] = device->processes[kind][i];
     return NVML_SUCCESS;
 }
 
-enum nvml_status nvmlDeviceGetComputeRunningProcesses_v2(struct nvml_device *device,
-                                                         unsigned *count,
-                                                         struct nvml_process *processes)
-{
-    if (state_load()->new_calls_only)
-        return NVML_ERROR_FUNCTION_NOT_FOUND;
-    return nvmlDeviceGetComputeRunningProcesses_v3(device, count, processes);
-}
+#define DEFINE_LISTER(name, kind, version)                             \
+    enum nvml_status name(struct nvml_device *device, unsigned *count, \
+                          struct nvml_process *processes)              \
+    {                                                                  \
+        return list(device, kind, version, count, processes);          \
+    }
+
+DEFINE_LISTER(nvmlDeviceGetComputeRunningProcesses_v2, PROCESS_COMPUTE, 2)
+DEFINE_LISTER(nvmlDeviceGetComputeRunningProcesses_v3, PROCESS_COMPUTE, 3)
+DEFINE_LISTER(nvmlDeviceGetMPSComputeRunningProcesses_v2, PROCESS_MPS, 2)
+DEFINE_LISTER(nvmlDeviceGetMPSComputeRunningProcesses_v3, PROCESS_MPS, 3)
+DEFINE_LISTER(nvmlDeviceGetGraphicsRunningProcesses_v2, PROCESS_GRAPHICS, 2)
+DEFINE_LISTER(nvmlDeviceGetGraphicsRunningProcesses_v3, PROCESS_GRAPHICS, 3)

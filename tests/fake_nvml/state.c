@@ -5,6 +5,8 @@
 
 #include "common/base.h"
 
+unsigned state_users;
+
 static _Noreturn void give_up(const char *why)
 {
     fprintf(stderr, "fake NVML: %s\n", why);
@@ -48,12 +50,37 @@ static void parse_gpu(struct nvml_device *gpu, char *line)
 
 static void parse_process(struct nvml_device *gpu, char *line)
 {
-    if (gpu->process_count == FAKE_PROCESSES_MAX)
-        give_up("too many processes");
-    struct nvml_process *process = &gpu->processes[gpu->process_count++];
-    process->pid = next_number(&line);
-    process->memory = next_number(&line);
-    process->gpu_instance = process->compute_instance = UINT32_MAX; /* no MIG */
+    struct nvml_process process = {.gpu_instance = UINT32_MAX, .compute_instance = UINT32_MAX};
+    process.pid = next_number(&line);
+    process.memory = next_number(&line);
+    uint64_t kind = next_number(&line);
+    if (kind >= PROCESS_KINDS || gpu->process_count[kind] == FAKE_PROCESSES_MAX)
+        give_up("too many processes, or an unknown kind");
+    gpu->processes[kind][gpu->process_count[kind]++] = process;
+}
+
+static void parse_detail(struct nvml_device *gpu, const char *word, char *line)
+{
+    if (streq(word, "process")) {
+        parse_process(gpu, line);
+    } else if (streq(word, "memory")) {
+        gpu->has_ecc = true;
+        gpu->ecc_errors = next_number(&line);
+        gpu->remap_failed = next_number(&line);
+    } else if (streq(word, "xid") && gpu->xid_count < FAKE_XIDS_MAX) {
+        gpu->xids[gpu->xid_count++] = next_number(&line);
+    } else if (streq(word, "mig")) {
+        gpu->mig = true;
+    } else if (streq(word, "place")) {
+        gpu->has_place = true;
+        gpu->node = next_number(&line);
+        gpu->bridge = next_number(&line);
+        gpu->pci_switch = next_number(&line);
+    } else if (streq(word, "link") && gpu->link_count < NVML_NVLINK_MAX_LINKS) {
+        gpu->links[gpu->link_count++] = next_number(&line);
+    } else {
+        give_up(word);
+    }
 }
 
 static void parse_line(struct state *state, char *line)
@@ -71,8 +98,8 @@ static void parse_line(struct state *state, char *line)
         snprintf(state->devices, sizeof state->devices, "%s", next_word(&line, "\n"));
     else if (streq(word, "gpu") && state->gpu_count < FAKE_GPUS_MAX)
         parse_gpu(&state->gpus[state->gpu_count++], line);
-    else if (streq(word, "process") && state->gpu_count > 0)
-        parse_process(&state->gpus[state->gpu_count - 1], line);
+    else if (state->gpu_count > 0)
+        parse_detail(&state->gpus[state->gpu_count - 1], word, line);
     else
         give_up(word);
 }
@@ -116,6 +143,14 @@ struct state *state_load(void)
     for (; state.hang; read_file(&state))
         usleep(10000);
     return &state;
+}
+
+enum nvml_status state_query(const struct nvml_device *device)
+{
+    state_load();
+    if (!state_users)
+        return NVML_ERROR_UNINITIALIZED;
+    return device->uuid[0] ? device->query_error : NVML_ERROR_GPU_IS_LOST;
 }
 
 void state_tally(const char *name)

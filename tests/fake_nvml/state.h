@@ -7,7 +7,15 @@
  *   new_calls_only           no version 2 of the process call
  *   devices FOLDER           a GPU is left out if FOLDER/nvidia<MINOR> may not be opened
  *   gpu UUID BUS MINOR TOTAL USED LOAD OPEN_ERROR QUERY_ERROR LIST_ERROR MODEL
- *   process PID MEMORY       on the GPU above
+ *
+ * These are about the GPU above them:
+ *
+ *   process PID MEMORY KIND  KIND is 0 for compute, 1 for an MPS client, 2 for graphics
+ *   memory ERRORS FAILED     uncorrected ECC errors; whether remapping a row has failed
+ *   xid NUMBER               each such line is an event, for those who were watching before it came
+ *   mig                      MIG mode is on
+ *   place NODE BRIDGE SWITCH its NUMA node, which has cores 64 * NODE and the 3 after; its PCIe
+ * path link BUS                 an NVLink to the GPU there; 0 is an NVSwitch
  *
  * A byte is added to "<file>.polls" each time the GPUs are counted, and to "<file>.hangs" each time
  * a call blocks, so that tests can wait for either.
@@ -21,6 +29,14 @@
 
 #define FAKE_GPUS_MAX 16
 #define FAKE_PROCESSES_MAX 256
+#define FAKE_XIDS_MAX 64
+
+enum process_kind {
+    PROCESS_COMPUTE,
+    PROCESS_MPS,
+    PROCESS_GRAPHICS,
+    PROCESS_KINDS
+};
 
 struct nvml_device {
     char uuid[NVML_TEXT_SIZE];
@@ -33,8 +49,20 @@ struct nvml_device {
     enum nvml_status open_error;
     enum nvml_status query_error;
     enum nvml_status list_error;
-    struct nvml_process processes[FAKE_PROCESSES_MAX];
-    unsigned process_count;
+    struct nvml_process processes[PROCESS_KINDS][FAKE_PROCESSES_MAX];
+    unsigned process_count[PROCESS_KINDS];
+
+    bool has_ecc;
+    uint64_t ecc_errors;
+    bool remap_failed;
+    unsigned xids[FAKE_XIDS_MAX];
+    unsigned xid_count;
+
+    bool mig;
+    bool has_place;
+    unsigned node, bridge, pci_switch;
+    unsigned links[NVML_NVLINK_MAX_LINKS];
+    unsigned link_count;
 };
 
 struct state {
@@ -47,8 +75,14 @@ struct state {
     unsigned gpu_count;
 };
 
+/* How many have started the library and not shut it down. */
+extern unsigned state_users;
+
 /* Reads the file again, always into the same memory, and waits out a hang. */
 struct state *state_load(void);
+
+/* Brings the device up to date, and says whether it answers. */
+enum nvml_status state_query(const struct nvml_device *device);
 
 /* Adds a byte to "<file>.<name>". */
 void state_tally(const char *name);

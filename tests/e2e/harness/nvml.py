@@ -19,8 +19,11 @@ NOT_SUPPORTED = 3
 NO_PERMISSION = 4
 DRIVER_NOT_LOADED = 9
 GPU_IS_LOST = 15
+RESET_REQUIRED = 16
 VERSION_MISMATCH = 18
 UNKNOWN_ERROR = 999
+
+NVSWITCH = 0
 
 
 @dataclass
@@ -36,13 +39,30 @@ class FakeGpu:
     query_error: int = 0
     list_error: int = 0
     processes: dict[int, int] = field(default_factory=dict)  # memory by pid
+    mps_clients: dict[int, int] = field(default_factory=dict)
+    graphics: dict[int, int] = field(default_factory=dict)
+    ecc_errors: int | None = 0  # None: it has no ECC
+    remap_failed: bool = False
+    xids: list[int] = field(default_factory=list)  # append to raise one
+    mig: bool = False
+    place: tuple[int, int, int] | None = None  # NUMA node, host bridge, PCIe switch
+    links: list[int] = field(default_factory=list)  # a peer's bus, or NVSWITCH
 
     def lines(self):
         yield (
             f"gpu {self.uuid} {self.bus} {self.minor} {self.total} {self.used} {self.load} "
             f"{self.open_error} {self.query_error} {self.list_error} {self.model}"
         )
-        yield from (f"process {pid} {memory}" for pid, memory in self.processes.items())
+        for kind, listed in enumerate((self.processes, self.mps_clients, self.graphics)):
+            yield from (f"process {pid} {memory} {kind}" for pid, memory in listed.items())
+        yield from (f"xid {xid}" for xid in self.xids)
+        yield from (f"link {bus}" for bus in self.links)
+        if self.ecc_errors is not None:
+            yield f"memory {self.ecc_errors} {self.remap_failed:d}"
+        if self.mig:
+            yield "mig"
+        if self.place:
+            yield "place {} {} {}".format(*self.place)
 
 
 class FakeNvml:
