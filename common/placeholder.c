@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "common/spec_keys.h"
+#include "common/sweep.h"
 #include "common/text.h"
 
 static const char *const names[PLACEHOLDER_COUNT] = {
@@ -23,6 +24,7 @@ static const char *const names[PLACEHOLDER_COUNT] = {
     [PLACEHOLDER_SEED] = "seed",
     [PLACEHOLDER_RANK_SEED] = "rank_seed",
     [PLACEHOLDER_CHECKPOINT] = "checkpoint",
+    [PLACEHOLDER_AFTER_RUN_DIR] = "after_run_dir",
 };
 
 const char *placeholder_first_name(uint32_t set)
@@ -30,7 +32,8 @@ const char *placeholder_first_name(uint32_t set)
     return names[__builtin_ctz(set)];
 }
 
-size_t placeholder_at(const char *text, enum placeholder *which)
+/* The length of dtrain's own placeholder at `text`, stored in *which; 0 if there is none. */
+static size_t placeholder_at(const char *text, enum placeholder *which)
 {
     if (text[0] != '{' || text[1] != '{')
         return 0;
@@ -42,16 +45,34 @@ size_t placeholder_at(const char *text, enum placeholder *which)
     return 0;
 }
 
+struct placeholder_match placeholder_match(const char *text,
+                                           const struct placeholder_values *values)
+{
+    enum placeholder which;
+    size_t length = placeholder_at(text, &which);
+    if (length && values->of[which])
+        return (struct placeholder_match){length, which, values->of[which]};
+
+    size_t count = text_after(text, "{{") ? MIN(values->point_count, SWEEP_NAMES_MAX) : 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *pair = values->point[i];
+        length = strcspn(pair, "=");
+        if (pair[length] && strncmp(text + 2, pair, length) == 0 &&
+            text_after(text + 2 + length, "}}"))
+            return (struct placeholder_match){length + 4, PLACEHOLDER_COUNT + i, pair + length + 1};
+    }
+    return (struct placeholder_match){0};
+}
+
 char *placeholder_expand(struct arena *arena, const char *text,
                          const struct placeholder_values *values)
 {
     AUTO_BUFFER struct buffer out = {0};
     while (*text) {
-        enum placeholder which;
-        size_t length = placeholder_at(text, &which);
-        if (length && values->of[which]) {
-            buffer_add_string(&out, values->of[which]);
-            text += length;
+        struct placeholder_match match = placeholder_match(text, values);
+        if (match.length) {
+            buffer_add_string(&out, match.value);
+            text += match.length;
         } else {
             buffer_add_char(&out, *text++);
         }
@@ -79,49 +100,82 @@ uint32_t placeholder_set_of_spec(const Spec *spec)
     return set;
 }
 
-/* Short names tolerate fewer edits, so that {{i}} and {{out_dir}} stay the user's own. */
-static const char *nearest_name(const char *word)
+bool placeholder_occurs(const char *text, const Spec *spec)
 {
-    const char *best = NULL;
-    size_t least = SIZE_MAX;
-    for (size_t i = 0; i < PLACEHOLDER_COUNT; i++) {
-        size_t length = strlen(names[i]);
-        size_t tolerated = length < 4 ? 0 : length < 9 ? 1 : 2;
-        if (strlen(word) > length + tolerated || strlen(word) + tolerated < length)
-            continue;
-        size_t distance = text_distance(word, names[i]);
-        if (distance <= tolerated && distance < least) {
-            best = names[i];
-            least = distance;
-        }
-    }
-    return best;
+    AUTO_ARENA struct arena arena = {0};
+    struct sweep_names own = sweep_names_of(&arena, spec);
+    struct placeholder_values values = {.point = own.pairs, .point_count = own.count};
+    for (const char *at = text; at && (at = strstr(at, "{{")); at++)
+        if (placeholder_match(at, &values).length)
+            return true;
+    return placeholder_set_of(text);
 }
 
-static bool typo_at(const char *text, struct placeholder_typo *typo)
+bool placeholder_is_name_character(char c)
+{
+    return isalnum((unsigned char)c) || c == '_' || c == '-' || c == '.';
+}
+
+/* As text_distance counts, but linear in the length: the sender chooses both words. */
+static bool within_edits(const char *a, const char *b, size_t edits)
+{
+    for (; *a && tolower((unsigned char)*a) == tolower((unsigned char)*b); a++)
+        b++;
+    if (!*a || !*b)
+        return strlen(a) + strlen(b) <= edits;
+    if (edits-- == 0)
+        return false;
+    bool swapped = strncasecmp(a + 1, b, 1) == 0 && strncasecmp(a, b + 1, 1) == 0;
+    return within_edits(a + 1, b + 1, edits) || within_edits(a + 1, b, edits) ||
+           within_edits(a, b + 1, edits) || (swapped && within_edits(a + 2, b + 2, edits));
+}
+
+/* Short names tolerate fewer edits, so that {{i}} and {{out_dir}} stay the user's own. */
+static bool find_meant(const char *word, const struct placeholder_values *known,
+                       struct placeholder_typo *typo)
+{
+    size_t least = SIZE_MAX;
+    for (size_t i = 0; i < PLACEHOLDER_COUNT + known->point_count; i++) {
+        const char *entry = i < PLACEHOLDER_COUNT ? names[i] : known->point[i - PLACEHOLDER_COUNT];
+        char name[SWEEP_NAME_MAX + 1] = "";
+        size_t length = MIN(strcspn(entry, "="), sizeof name - 1);
+        memcpy(name, entry, length);
+        size_t tolerated = length < 4 ? 0 : length < 9 ? 1 : 2;
+        if (within_edits(word, name, tolerated) && text_distance(word, name) < least) {
+            typo->meant = entry;
+            least = text_distance(word, name);
+        }
+    }
+    return least != SIZE_MAX;
+}
+
+static bool typo_at(const char *text, const struct placeholder_values *known,
+                    struct placeholder_typo *typo)
 {
     char word[sizeof typo->written] = "";
     size_t size = 0;
     const char *end = text + 2;
-    for (; isalnum((unsigned char)*end) || *end == '_' || *end == '-' || *end == ' '; end++) {
+    for (; placeholder_is_name_character(*end) || *end == ' '; end++) {
         if ((size_t)(end - text) + sizeof "}}" >= sizeof word)
             return false;
         if (*end != ' ')
             word[size++] = *end;
     }
-    if (!text_after(end, "}}"))
+    /* {{.Name}} belongs to a Go template, such as docker's --format. */
+    if (!text_after(end, "}}") || *word == '.')
         return false;
     snprintf(typo->written, sizeof typo->written, "%.*s", (int)(end + 2 - text), text);
-    typo->meant = nearest_name(word);
-    return typo->meant;
+    return find_meant(word, known, typo);
 }
 
-bool placeholder_find_typo(const char *text, struct placeholder_typo *typo)
+bool placeholder_find_typo_with(const char *text, char *const *point, size_t point_count,
+                                struct placeholder_typo *typo)
 {
-    for (; *text; text++) {
+    struct placeholder_values known = {.point = point, .point_count = point_count};
+    for (; (text = strstr(text, "{{")); text++) {
         enum placeholder which;
-        if (text[0] == '{' && text[1] == '{' && !placeholder_at(text, &which) &&
-            typo_at(text, typo))
+        if (!placeholder_at(text, &which) && !placeholder_match(text, &known).length &&
+            typo_at(text, &known, typo))
             return true;
     }
     return false;

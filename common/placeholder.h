@@ -21,6 +21,7 @@ enum placeholder {
     PLACEHOLDER_SEED,
     PLACEHOLDER_RANK_SEED,
     PLACEHOLDER_CHECKPOINT,
+    PLACEHOLDER_AFTER_RUN_DIR,
     PLACEHOLDER_COUNT
 };
 
@@ -32,6 +33,8 @@ enum placeholder {
 /* A placeholder whose value is NULL is left as it stands. */
 struct placeholder_values {
     const char *of[PLACEHOLDER_COUNT];
+    char *const *point; /* a valid spec's: name=value, for {{name}} */
+    size_t point_count;
 };
 
 /* Puts values in as they are. They are not searched for placeholders in their turn. */
@@ -52,13 +55,32 @@ uint32_t placeholder_set_of_spec(const Spec *spec);
 /* The name of the first placeholder in a set that is not empty. */
 const char *placeholder_first_name(uint32_t set);
 
-/* The length of the placeholder that `text` starts with, stored in *which; 0 if there is none. */
-size_t placeholder_at(const char *text, enum placeholder *which);
+/* Whether a text has a placeholder: one of dtrain's, or of the valid spec's sweep or point. */
+bool placeholder_occurs(const char *text, const Spec *spec);
 
-struct placeholder_typo {
-    char written[32];
-    const char *meant;
+bool placeholder_is_name_character(char c);
+
+/* A placeholder that has a value. */
+struct placeholder_match {
+    size_t length;
+    size_t slot; /* an enum placeholder, or PLACEHOLDER_COUNT + its place in the point */
+    const char *value;
 };
 
-/* Finds the first {{word}} that is nearly a placeholder. */
-bool placeholder_find_typo(const char *text, struct placeholder_typo *typo);
+/* The one that `text` starts with; its length is 0 if there is none. */
+struct placeholder_match placeholder_match(const char *text,
+                                           const struct placeholder_values *values);
+
+struct placeholder_typo {
+    char written[80];
+    const char *meant; /* a name, or a point's name=value */
+};
+
+/* Finds the first {{word}} that is nearly a placeholder: dtrain's, or one of `point`. */
+bool placeholder_find_typo_with(const char *text, char *const *point, size_t point_count,
+                                struct placeholder_typo *typo);
+
+static inline bool placeholder_find_typo(const char *text, struct placeholder_typo *typo)
+{
+    return placeholder_find_typo_with(text, NULL, 0, typo);
+}

@@ -9,10 +9,12 @@
 
 #include "common/heredoc.h"
 #include "common/placeholder.h"
+#include "common/sweep.h"
 #include "common/text.h"
+#include "common/units.h"
 
 #define NESTING_MAX 64
-#define VARIABLE "_dtrain_%s"
+#define SLOTS (PLACEHOLDER_COUNT + SWEEP_NAMES_MAX)
 
 enum context {
     CODE,         /* commands, at the top or in $(...) */
@@ -49,7 +51,7 @@ struct expansion {
     struct arena arena;
     const struct placeholder_values *values;
     const char *delimiter; /* for rewritten here-documents; it occurs nowhere in the script */
-    uint32_t variables;    /* the placeholders that are referred to */
+    const char *variables[SLOTS]; /* the values that are referred to */
     unsigned depth;
 };
 
@@ -86,38 +88,40 @@ static void scan_nested(struct scanner *scanner, size_t opener_length, enum cont
     scan(scanner, context);
 }
 
-static size_t value_at(const struct scanner *scanner, const char *text, enum placeholder *which)
-{
-    size_t length = placeholder_at(text, which);
-    return length && scanner->expansion->values->of[*which] ? length : 0;
-}
-
 static bool value_follows(const struct scanner *scanner)
 {
-    enum placeholder which;
-    return value_at(scanner, scanner->at + 1, &which);
+    return placeholder_match(scanner->at + 1, scanner->expansion->values).length;
+}
+
+/* A point's names need not be ones that bash takes. */
+static struct label variable_of(size_t slot)
+{
+    struct label name;
+    if (slot < PLACEHOLDER_COUNT)
+        snprintf(name.text, sizeof name.text, "_dtrain_%s", placeholder_first_name(1U << slot));
+    else
+        snprintf(name.text, sizeof name.text, "_dtrain_point%zu", slot - PLACEHOLDER_COUNT);
+    return name;
 }
 
 /* Numbers go in bare where that is harmless, since {1..N} does not take a variable. */
 static bool scan_placeholder(struct scanner *scanner, enum context context)
 {
-    enum placeholder which;
-    size_t length = value_at(scanner, scanner->at, &which);
-    if (!length)
+    struct placeholder_match match = placeholder_match(scanner->at, scanner->expansion->values);
+    if (!match.length)
         return false;
-    const char *value = scanner->expansion->values->of[which];
+    const char *value = match.value;
     bool number = *value && !value[strspn(value, "0123456789")];
     bool joins = scanner->at == scanner->name_end || context == ANSI;
-    scanner->at += length;
+    scanner->at += match.length;
 
     if (number && !joins && *scanner->at != '<' && *scanner->at != '>') {
         buffer_add_string(scanner->out, value);
         return true;
     }
-    uint32_t bit = UINT32_C(1) << which;
-    scanner->expansion->variables |= bit;
-    buffer_printf(scanner->out, "%s${" VARIABLE "}%s", syntaxes[context].before,
-                  placeholder_first_name(bit), syntaxes[context].after);
+    scanner->expansion->variables[match.slot] = value;
+    buffer_printf(scanner->out, "%s${%s}%s", syntaxes[context].before, variable_of(match.slot).text,
+                  syntaxes[context].after);
     return true;
 }
 
@@ -306,7 +310,7 @@ static void scan(struct scanner *scanner, enum context context)
 
 static void add_assignment(struct buffer *out, const char *name, const char *value)
 {
-    buffer_printf(out, VARIABLE "=$'", name);
+    buffer_printf(out, "%s=$'", name);
     for (const unsigned char *c = (const unsigned char *)value; *c; c++) {
         if (*c < ' ' || *c > '~' || *c == '\'' || *c == '\\')
             buffer_printf(out, "\\%03o", *c);
@@ -319,7 +323,7 @@ static void add_assignment(struct buffer *out, const char *name, const char *val
 char *placeholder_expand_shell(struct arena *arena, const char *script,
                                const struct placeholder_values *values)
 {
-    if (!placeholder_set_of(script))
+    if (!strstr(script, "{{"))
         return arena_strdup(arena, script);
 
     struct expansion expansion = {.values = values, .delimiter = "DTRAIN_EOF"};
@@ -330,7 +334,8 @@ char *placeholder_expand_shell(struct arena *arena, const char *script,
     arena_clear(&expansion.arena);
 
     AUTO_BUFFER struct buffer assignments = {0};
-    for (uint32_t left = expansion.variables; left; left &= left - 1)
-        add_assignment(&assignments, placeholder_first_name(left), values->of[__builtin_ctz(left)]);
+    for (size_t slot = 0; slot < SLOTS; slot++)
+        if (expansion.variables[slot])
+            add_assignment(&assignments, variable_of(slot).text, expansion.variables[slot]);
     return arena_printf(arena, "%s%s", buffer_text(&assignments), buffer_text(&body));
 }

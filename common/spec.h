@@ -10,6 +10,7 @@
 #define SPEC_GPUS_MAX 256
 #define SPEC_RANKS_MAX 1024
 #define SPEC_NAME_MAX 128
+#define SPEC_SEED_MAX ((INT64_C(1) << 53) - 1) /* so that a rank's seed fits 63 bits */
 
 /* Checks all that needs no look at the box. Returns 0, or -EINVAL with error->key set. */
 int spec_validate(const Spec *spec, struct error *error);
@@ -23,6 +24,9 @@ void spec_fill_defaults(Spec *spec, bool box_has_gpus, struct arena *arena);
 
 /* The launch mode that a spec states or that its keys and command call for; 0 if nothing does. */
 LaunchMode spec_evident_launch(const Spec *spec);
+
+/* Whether the job names its run_dir, or has a use for one. */
+bool spec_needs_run_dir(const Spec *spec);
 
 /* A valid job name from a file's: without folder and extension, printable, and short enough. */
 char *spec_name_from_path(struct arena *arena, const char *path);

@@ -72,6 +72,12 @@ LaunchMode spec_evident_launch(const Spec *spec)
     return 0;
 }
 
+bool spec_needs_run_dir(const Spec *spec)
+{
+    return spec->config || spec->run_dir ||
+           placeholder_set_of_spec(spec) & PLACEHOLDER_BIT(RUN_DIR);
+}
+
 void spec_fill_defaults(Spec *spec, bool box_has_gpus, struct arena *arena)
 {
     /* First, since it looks at which of the others were given. */
@@ -83,6 +89,10 @@ void spec_fill_defaults(Spec *spec, bool box_has_gpus, struct arena *arena)
     DEFAULT_TO(spec, rank_env, RANK_ENV__TORCH);
     DEFAULT_TO(spec, grace, DEFAULT_GRACE);
     DEFAULT_TO(spec, stop_signal, SIGTERM);
-    if (!spec->name)
-        spec->name = default_name(spec, arena);
+    if (spec->name)
+        return;
+    spec->name = default_name(spec, arena);
+    /* Nobody has checked that a sweep's values would make a valid name. */
+    if ((spec->sweep || spec->n_point) && strstr(spec->name, "{{"))
+        spec->name = arena_strdup(arena, "sweep");
 }

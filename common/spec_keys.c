@@ -8,12 +8,15 @@
 #include "common/clock.h"
 #include "common/placeholder.h"
 #include "common/spec.h"
+#include "common/sweep.h"
 #include "common/text.h"
 
-#define ARGUMENT_MAX (128 * KIB - 1)      /* the most that execve takes in one string */
-#define SEED_MAX ((INT64_C(1) << 53) - 1) /* so that a rank's seed fits 63 bits */
+#define ARGUMENT_MAX (128 * KIB - 1) /* the most that execve takes in one string */
 #define DURATION_MAX (36500 * DAY)
 #define RESTARTS_MAX 1000
+#define PRIORITY_MAX 1000000
+#define JOB_ID_MAX (INT64_C(1) << 53)
+#define SIZE_LIMIT (INT64_C(1) << 60)
 
 /* An attempt may have no checkpoint, and only resume.args is left out then. */
 #define PER_PROCESS (PLACEHOLDERS_ALL & ~PLACEHOLDER_BIT(CHECKPOINT))
@@ -54,10 +57,11 @@ const struct spec_key spec_keys[] = {
     {"config", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "a file to send with the job, as {{config}}",
      .elsewhere = " cfg configfile configpath "},
     {"run_dir", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "the job's own folder, as {{run_dir}}",
-     .placeholders = AT_SUBMIT, .elsewhere = " outputdir outdir logdir savedir "},
+     .placeholders = AT_SUBMIT | PLACEHOLDER_BIT(AFTER_RUN_DIR),
+     .elsewhere = " outputdir outdir logdir savedir "},
     {"output", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "also write the merged log to this file",
      .placeholders = PER_JOB, .elsewhere = " log logfile stdout stderr out "},
-    {"seed", SPEC_TYPE_INTEGER, 0, SEED_MAX, "{{seed}} and DTRAIN_SEED",
+    {"seed", SPEC_TYPE_INTEGER, 0, SPEC_SEED_MAX, "{{seed}} and DTRAIN_SEED",
      .elsewhere = " randomseed "},
     {"deterministic", SPEC_TYPE_BOOL, 0, 1, "set the variables that reproducible runs need",
      .elsewhere = " reproducible "},
@@ -71,7 +75,7 @@ const struct spec_key spec_keys[] = {
      .elsewhere = " signal killsignal "},
     {"cpus", SPEC_TYPE_INTEGER, 1, 1 << 16, "at most this many cores' time, per node",
      .elsewhere = " cores numcpus ncpus cpuspertask threads "},
-    {"memory", SPEC_TYPE_SIZE, 4 * MIB, INT64_C(1) << 60, "at most this much memory, per node",
+    {"memory", SPEC_TYPE_SIZE, 4 * MIB, SIZE_LIMIT, "at most this much memory, per node",
      .elsewhere = " mem ram memorylimit maxmemory "},
     {"max_restarts", SPEC_TYPE_INTEGER, 0, RESTARTS_MAX, "start a failed job again, this often",
      .elsewhere = " restarts restart retries retry maxretries backofflimit "},
@@ -88,6 +92,24 @@ const struct spec_key spec_keys[] = {
      "stop after this long without progress", .elsewhere = " idletimeout stalltimeout watchdog "},
     {"preflight", SPEC_TYPE_BOOL, 0, 1, "run the GPU self-test first",
      .elsewhere = " check selftest healthcheck "},
+    {"priority", SPEC_TYPE_INTEGER, -PRIORITY_MAX, PRIORITY_MAX,
+     "among your own jobs, the higher starts first", .elsewhere = " prio nice "},
+    {"preemptible", SPEC_TYPE_BOOL, 0, 1, "borrow idle GPUs, and give them back on demand",
+     .elsewhere = " preempt spot interruptible scavenger "},
+    {"after", SPEC_TYPE_ID, 1, JOB_ID_MAX, "jobs that must succeed first",
+     .elsewhere = " afterok dependency dependencies depends dependson needs requires "},
+    {"after_any", SPEC_TYPE_ID, 1, JOB_ID_MAX, "jobs that must end first, in any way"},
+    {"sweep", SPEC_TYPE_SWEEP, 0, 0, "a job for each value, as in lr=0.1,0.01 for {{lr}}",
+     .elsewhere = " grid matrix array params parameters hyperparameters "},
+    {"point", SPEC_TYPE_VARIABLE, 0, SWEEP_NAME_MAX + 1 + SWEEP_VALUE_MAX,
+     "the values of one job of a sweep, as in lr=0.1"},
+    {"max_parallel", SPEC_TYPE_INTEGER, 1, SWEEP_SIZE_MAX, "run at most this many of a sweep",
+     .elsewhere = " parallel parallelism concurrency maxconcurrent throttle "},
+    {"gpu_model", SPEC_TYPE_LABEL, 1, 96, "only GPUs with this in their name",
+     .elsewhere = " gputype gpuname constraint "},
+    {"gpu_memory", SPEC_TYPE_SIZE, MIB, SIZE_LIMIT, "only GPUs with at least this much memory",
+     .elsewhere = " gpumem vram mingpumemory "},
+    {"mix_gpu_models", SPEC_TYPE_BOOL, 0, 1, "accept GPUs of different models"},
     {0},
 };
 /* clang-format on */
@@ -165,11 +187,16 @@ bool spec_key_is_text(const struct spec_key *key)
     return spec_key_field(key)->type == PROTOBUF_C_TYPE_STRING;
 }
 
+static bool is_pointer(const struct spec_key *key)
+{
+    return spec_key_is_text(key) || key->type == SPEC_TYPE_SWEEP;
+}
+
 static size_t width_of(const struct spec_key *key)
 {
+    if (is_pointer(key))
+        return sizeof(void *);
     ProtobufCType type = spec_key_field(key)->type;
-    if (type == PROTOBUF_C_TYPE_STRING)
-        return sizeof(char *);
     bool wide = type == PROTOBUF_C_TYPE_INT64 || type == PROTOBUF_C_TYPE_UINT64;
     return wide ? sizeof(int64_t) : sizeof(int32_t);
 }
@@ -195,8 +222,8 @@ size_t spec_key_count(const struct spec_key *key, const Spec *spec)
 {
     if (spec_key_is_list(key))
         return *(size_t *)quantifier_of(key, spec);
-    if (spec_key_is_text(key))
-        return *(char **)member_of(key, spec) != NULL;
+    if (is_pointer(key))
+        return *(void **)member_of(key, spec) != NULL;
     return *(protobuf_c_boolean *)quantifier_of(key, spec) != 0;
 }
 
@@ -247,7 +274,7 @@ void spec_key_clear(const struct spec_key *key, Spec *spec)
 {
     if (spec_key_is_list(key))
         *(size_t *)quantifier_of(key, spec) = 0;
-    else if (!spec_key_is_text(key))
+    else if (!is_pointer(key))
         *(protobuf_c_boolean *)quantifier_of(key, spec) = false;
     memset(member_of(key, spec), 0, spec_key_is_list(key) ? sizeof(void *) : width_of(key));
 }

@@ -18,6 +18,7 @@ enum spec_type {
     SPEC_TYPE_DURATION,
     SPEC_TYPE_SIZE,
     SPEC_TYPE_SIGNAL,
+    SPEC_TYPE_SWEEP, /* a message, so neither text nor a number */
 };
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered as the rows read best */
@@ -28,7 +29,7 @@ struct spec_key {
     int64_t most;
     const char *help;
     const char *field;     /* in Spec, if that is not `name` */
-    uint32_t placeholders; /* those that it may hold */
+    uint32_t placeholders; /* those that it may hold; with any, a point's too */
     const char *elsewhere; /* what other tools call it, each name between spaces */
 };
 

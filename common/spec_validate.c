@@ -5,6 +5,7 @@
 #include "common/placeholder.h"
 #include "common/spec.h"
 #include "common/spec_keys.h"
+#include "common/sweep.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -12,15 +13,6 @@
 #define TEXTS_MAX 20000 /* this and the next bound the time that the daemon spends on a spec */
 #define BRACES_MAX 5000
 #define ENVIRONMENT_MAX (2 * MIB)
-
-/* Placeholders that have a value only if a key gives one. */
-static const struct {
-    uint32_t placeholders;
-    const char *key;
-} sources[] = {
-    {PLACEHOLDER_BIT(SEED) | PLACEHOLDER_BIT(RANK_SEED), "seed"},
-    {PLACEHOLDER_BIT(CONFIG), "config"},
-};
 
 static struct label describe_bound(const struct spec_key *key, int64_t bound)
 {
@@ -63,15 +55,20 @@ static int check_numbers(const struct spec_key *key, const Spec *spec, struct er
     return 0;
 }
 
+static int check_spelling(const struct spec_key *key, const char *text,
+                          const struct sweep_names *names, struct error *error)
+{
+    struct placeholder_typo typo;
+    if (key->placeholders && placeholder_find_typo_with(text, names->pairs, names->count, &typo))
+        return error_in_key(error, key->name,
+                            "unknown placeholder %s in \"%s\"; did you mean {{%.*s}}?",
+                            typo.written, key->name, (int)strcspn(typo.meant, "="), typo.meant);
+    return 0;
+}
+
 static int check_placeholders(const struct spec_key *key, const char *text, const Spec *spec,
                               struct error *error)
 {
-    struct placeholder_typo typo;
-    if (key->placeholders && placeholder_find_typo(text, &typo))
-        return error_in_key(error, key->name,
-                            "unknown placeholder %s in \"%s\"; did you mean {{%s}}?", typo.written,
-                            key->name, typo.meant);
-
     uint32_t used = placeholder_set_of(text);
     if (used & ~key->placeholders & PLACEHOLDER_BIT(CHECKPOINT))
         return error_in_key(error, key->name,
@@ -93,10 +90,27 @@ static int check_placeholders(const struct spec_key *key, const char *text, cons
                             "{{%s}} differs by rank, but \"launch\": \"self\" starts one process; "
                             "remove it, or use \"launch\": \"ranks\"",
                             placeholder_first_name(used & PLACEHOLDERS_PER_RANK));
+    return 0;
+}
 
+/* Some placeholders have a value only if a key gives one. */
+static int check_sources(const struct spec_key *key, const char *text, const Spec *spec,
+                         const struct sweep_names *names, struct error *error)
+{
+    const struct {
+        uint32_t placeholders;
+        const char *key;
+        bool given;
+    } sources[] = {
+        {PLACEHOLDER_BIT(SEED) | PLACEHOLDER_BIT(RANK_SEED), "seed",
+         spec->has_seed || (spec->sweep && text_lookup(names->pairs, names->count, "seed"))},
+        {PLACEHOLDER_BIT(CONFIG), "config", spec->config},
+        {PLACEHOLDER_BIT(AFTER_RUN_DIR), "after", spec->n_after || spec->n_after_any},
+    };
+    uint32_t used = placeholder_set_of(text);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         uint32_t needy = used & sources[i].placeholders;
-        if (needy && !spec_key_count(spec_key_find(sources[i].key), spec))
+        if (needy && !sources[i].given)
             return error_in_key(error, key->name, "{{%s}} has no value; add \"%s\" to the job",
                                 placeholder_first_name(needy), sources[i].key);
     }
@@ -117,7 +131,7 @@ static int check_variable(const struct spec_key *key, const char *text, struct e
 }
 
 static int check_text(const struct spec_key *key, const char *text, const Spec *spec,
-                      struct error *error)
+                      const struct sweep_names *names, struct error *error)
 {
     int64_t length = (int64_t)strlen(text);
     if (length < key->least)
@@ -134,7 +148,10 @@ static int check_text(const struct spec_key *key, const char *text, const Spec *
         return 0;
     if (key->type == SPEC_TYPE_VARIABLE && check_variable(key, text, error) < 0)
         return -EINVAL;
-    return check_placeholders(key, text, spec, error);
+    if (check_spelling(key, text, names, error) < 0 ||
+        check_placeholders(key, text, spec, error) < 0)
+        return -EINVAL;
+    return check_sources(key, text, spec, names, error);
 }
 
 static size_t count_braces(const struct spec_key *key, const Spec *spec)
@@ -146,7 +163,8 @@ static size_t count_braces(const struct spec_key *key, const Spec *spec)
     return braces;
 }
 
-static int check_key(const struct spec_key *key, const Spec *spec, struct error *error)
+static int check_key(const struct spec_key *key, const Spec *spec, const struct sweep_names *names,
+                     struct error *error)
 {
     size_t count = spec_key_count(key, spec);
     size_t most = spec_key_is_text(key) ? TEXTS_MAX : IDS_MAX;
@@ -159,7 +177,7 @@ static int check_key(const struct spec_key *key, const Spec *spec, struct error 
         return error_in_key(error, key->name, "\"%s\" has over %d placeholders, which is the limit",
                             key->name, BRACES_MAX);
     for (size_t i = 0; i < count; i++)
-        if (check_text(key, spec_key_text(key, spec, i), spec, error) < 0)
+        if (check_text(key, spec_key_text(key, spec, i), spec, names, error) < 0)
             return -EINVAL;
     return 0;
 }
@@ -234,12 +252,15 @@ int spec_validate(const Spec *spec, struct error *error)
     /* Twice a file's limit, since ~ and defaults make a spec longer than its file. */
     if (spec__get_packed_size(spec) > 2 * SPEC_FILE_MAX)
         return error_in_key(error, "command", "the job is too large; the limit is 1 MiB");
-    if (check_command(spec, error) < 0)
+    if (check_command(spec, error) < 0 || sweep_validate(spec, error) < 0)
         return -EINVAL;
+    AUTO_ARENA struct arena arena = {0};
+    struct sweep_names names = sweep_names_of(&arena, spec);
     for (const struct spec_key *key = spec_keys; key->name; key++)
-        if (check_key(key, spec, error) < 0)
+        if (key->type != SPEC_TYPE_SWEEP && check_key(key, spec, &names, error) < 0)
             return -EINVAL;
-    if (check_resume(spec, error) < 0 || check_log_files(spec, error) < 0)
+    if (check_resume(spec, error) < 0 || check_log_files(spec, error) < 0 ||
+        sweep_validate_use(spec, error) < 0)
         return -EINVAL;
     return check_combinations(spec, error);
 }

@@ -5,6 +5,7 @@
 #include "client/jobfile/internal.h"
 #include "client/jobfile/spawning.h"
 #include "common/file.h"
+#include "common/placeholder.h"
 #include "common/spec.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -32,18 +33,29 @@ static int settle_workdir(Spec *spec, struct arena *arena, struct error *error)
 }
 
 /* Flags come after the file, and the last value of a variable is the one that counts. */
-static void drop_overridden_variables(Spec *spec)
+static void drop_overridden(char **pairs, size_t *count)
 {
     json_t *places = json_object();
     size_t kept = 0;
-    for (size_t i = 0; i < spec->n_env; i++) {
-        AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(spec->env[i], "="), spec->env[i]);
+    for (size_t i = 0; i < *count; i++) {
+        AUTO_FREE char *name = xasprintf("%.*s", (int)strcspn(pairs[i], "="), pairs[i]);
         if (!json_object_get(places, name))
             json_object_set_new_nocheck(places, name, json_integer((json_int_t)kept++));
-        spec->env[json_integer_value(json_object_get(places, name))] = spec->env[i];
+        pairs[json_integer_value(json_object_get(places, name))] = pairs[i];
     }
-    spec->n_env = kept;
+    *count = kept;
     json_decref(places);
+}
+
+/* What a sweep would have done for the job at this point. */
+static int apply_point(struct jobfile *job, struct error *error)
+{
+    Spec *spec = job->spec;
+    struct placeholder_values values = {.point = spec->point, .point_count = spec->n_point};
+    if (spec->name)
+        spec->name = placeholder_expand(job->arena, spec->name, &values);
+    const char *seed = text_lookup(spec->point, spec->n_point, "seed");
+    return seed && !spec->has_seed && !job->recalled ? jobfile_set(job, "seed", seed, error) : 0;
 }
 
 static int read_config(const Spec *spec, Submitter *submitter, struct arena *arena,
@@ -109,7 +121,10 @@ static int finish(struct jobfile *job, Submitter *submitter, struct error *error
         return -EINVAL;
     if (!spec->name && job->path)
         spec->name = spec_name_from_path(job->arena, job->path);
-    drop_overridden_variables(spec);
+    drop_overridden(spec->env, &spec->n_env);
+    drop_overridden(spec->point, &spec->n_point);
+    if (apply_point(job, error) < 0)
+        return -EINVAL;
     if (settle_workdir(spec, job->arena, error) < 0 || spec_validate(spec, error) < 0)
         return -EINVAL;
     if (settle_config(job, submitter, error) < 0)

@@ -187,8 +187,8 @@ static int read_flag(struct jobfile *job, const char *name, const char *text, st
 {
     const struct spec_key *key = spec_key_find(name);
     AUTO_LENIENT struct lenient document = {0};
-    bool nests =
-        spec_key_is_list(key) || key->type == SPEC_TYPE_SCRIPT || spec_key_find_group(name);
+    bool nests = spec_key_is_list(key) || key->type == SPEC_TYPE_SCRIPT ||
+                 key->type == SPEC_TYPE_SWEEP || spec_key_find_group(name);
     if (streq(text, "null") || *text == '"' || (nests && (*text == '[' || *text == '{'))) {
         int r = lenient_parse(job->arena, text, strlen(text), &document, error);
         if (r < 0 && (text_after(text, "[\"") || text_after(text, "{\"")))
@@ -217,6 +217,8 @@ int jobfile_set(struct jobfile *job, const char *key, const char *value, struct 
     const struct spec_key *row = spec_key_find(arena_copy(job->arena, key, (size_t)(dot - key)));
     if (*dot && row && row->type == SPEC_TYPE_VARIABLE)
         return read_variable(job, row, dot + 1, value, error);
+    if (*dot && row && row->type == SPEC_TYPE_SWEEP)
+        return read_flag(job, row->name, arena_printf(job->arena, "%s=%s", dot + 1, value), error);
     return spec_key_find(key) ? read_flag(job, key, value, error) : refuse_unknown_key(key, error);
 }
 

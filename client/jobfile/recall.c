@@ -1,8 +1,12 @@
 /* Starts a job from an old one, whose defaults must follow the keys that are then changed. */
+#include <inttypes.h>
+
 #include "client/jobfile/internal.h"
 #include "common/command.h"
 #include "common/spec.h"
 #include "common/spec_keys.h"
+#include "common/sweep.h"
+#include "common/text.h"
 #include "common/wire.h"
 
 /* Keys whose default comes from other keys. Those that sway the launch mode come before it. */
@@ -10,6 +14,10 @@ static const char *const derived_keys[] = {"name", "rank_env", "ranks", "launch"
 
 static void copy_key(const struct spec_key *key, const Spec *from, struct jobfile *job)
 {
+    if (key->type == SPEC_TYPE_SWEEP) {
+        job->spec->sweep = from->sweep;
+        return;
+    }
     for (size_t i = 0; i < spec_key_count(key, from); i++) {
         if (spec_key_is_text(key))
             spec_key_put_text(key, job->spec, job->arena,
@@ -80,6 +88,27 @@ static void settle_launch(struct jobfile *job)
     job->spec->launch = job->recalled->launch;
 }
 
+/* A new sweep replaces the old job's point. Its seed and the point's follow whichever is new. */
+static int settle_point(struct jobfile *job, struct error *error)
+{
+    Spec *spec = job->spec;
+    const char *seed = text_lookup(spec->point, spec->n_point, "seed");
+    bool new_seed = jobfile_is_from_flags(job, "seed");
+    if (spec->sweep) {
+        struct sweep_names names = sweep_names_of(job->arena, spec);
+        if (!new_seed && text_lookup(names.pairs, names.count, "seed"))
+            spec->has_seed = false;
+        if (!jobfile_is_from_flags(job, "point"))
+            spec->n_point = 0;
+    } else if (seed && new_seed && spec->has_seed) {
+        return jobfile_set(job, "point.seed", arena_printf(job->arena, "%" PRIu64, spec->seed),
+                           error);
+    } else if (seed && !new_seed) {
+        return jobfile_set(job, "seed", seed, error);
+    }
+    return 0;
+}
+
 static void add_quoted(struct buffer *script, const char *word)
 {
     buffer_add_string(script, " '");
@@ -123,6 +152,8 @@ int recall_settle(struct jobfile *job, struct error *error)
 {
     settle_gpus(job);
     settle_launch(job);
+    if (settle_point(job, error) < 0)
+        return -EINVAL;
     if (job->spec->shell && job->argument_count > 0)
         return append_to_script(job, error);
     for (size_t i = 0; job->spec->n_argv && i < job->argument_count; i++)

@@ -69,8 +69,34 @@ static json_t *variables_json(const struct spec_key *key, const Spec *spec)
     return object;
 }
 
+/* An object's members go by the sweep's names. */
+static void add_member(json_t *container, const Sweep *sweep, size_t index, json_t *value)
+{
+    if (json_is_array(container))
+        json_array_append_new(container, value);
+    else
+        json_object_set_new(container, index < sweep->n_names ? sweep->names[index] : NULL, value);
+}
+
+/* Values are written as strings, which keeps their spelling. */
+static json_t *sweep_json(const Sweep *sweep)
+{
+    const struct spec_key *point = spec_key_find("point");
+    json_t *json = sweep->is_grid ? json_object() : json_array();
+    for (size_t i = 0; i < sweep->n_rows; i++) {
+        const SweepRow *row = sweep->rows[i];
+        json_t *values = sweep->is_grid ? json_array() : json_object();
+        for (size_t at = 0; at < row->n_values; at++)
+            add_member(values, sweep, at, text_json(point, row->values[at]));
+        add_member(json, sweep, i, values);
+    }
+    return json;
+}
+
 static json_t *key_json(const struct spec_key *key, const Spec *spec)
 {
+    if (key->type == SPEC_TYPE_SWEEP)
+        return sweep_json(spec->sweep);
     if (key->type == SPEC_TYPE_VARIABLE)
         return variables_json(key, spec);
     if (!spec_key_is_list(key))

@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 #include "client/jobfile/lenient.h"
+#include "client/jobfile/sweep_value.h"
 #include "common/spec.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -154,7 +155,7 @@ static int read_number(const struct reader *reader, const json_t *value)
 static int read_ids(const struct reader *reader, const json_t *value)
 {
     char *rest = number_text(value, reader->arena);
-    for (char *item; (item = strsep(&rest, ","));) {
+    for (char *item; (item = strsep(&rest, ",\n"));) {
         char *dash = *item ? strchr(item + 1, '-') : NULL;
         if (dash)
             *dash = '\0';
@@ -206,18 +207,17 @@ static char *decode_hex(const json_t *value, struct arena *arena)
     return strlen(text) == size ? text : NULL;
 }
 
-/* NULL if the value is not text for this key. */
-static char *text_of(const struct reader *reader, const json_t *value)
+char *value_text(const struct spec_key *key, const json_t *value, struct arena *arena)
 {
     if (json_is_object(value))
-        return decode_hex(value, reader->arena);
-    enum spec_type type = reader->key->type;
+        return decode_hex(value, arena);
+    enum spec_type type = key->type;
     bool strings_only = type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
                         (type == SPEC_TYPE_LABEL && json_is_boolean(value));
     const char *text = strings_only ? lenient_string(value) : scalar_text(value);
-    if (text && value_expands_home(reader->key, text))
-        return expand_home(text, reader->arena);
-    return text ? arena_strdup(reader->arena, text) : NULL;
+    if (text && value_expands_home(key, text))
+        return expand_home(text, arena);
+    return text ? arena_strdup(arena, text) : NULL;
 }
 
 static int read_item(const struct reader *reader, const json_t *value)
@@ -228,7 +228,7 @@ static int read_item(const struct reader *reader, const json_t *value)
         return reader->key->type == SPEC_TYPE_ID ? read_ids(reader, value)
                                                  : read_number(reader, value);
     }
-    char *text = text_of(reader, value);
+    char *text = value_text(reader->key, value, reader->arena);
     if (!text || (reader->key->type == SPEC_TYPE_VARIABLE && !strchr(text, '=')))
         return refuse(reader, value);
     spec_key_put_text(reader->key, reader->spec, reader->arena, text);
@@ -240,7 +240,7 @@ static int read_variables(const struct reader *reader, const json_t *object)
     const char *name;
     json_t *value;
     json_object_foreach((json_t *)object, name, value) {
-        const char *text = text_of(reader, value);
+        const char *text = value_text(reader->key, value, reader->arena);
         AUTO_FREE char *shown = text_printable(name);
         if (strchr(name, '='))
             return error_in_key(reader->error, reader->key->name,
@@ -260,7 +260,7 @@ static int read_lines(const struct reader *reader, const json_t *lines)
 {
     AUTO_BUFFER struct buffer script = {0};
     for (size_t i = 0; i < json_array_size(lines); i++) {
-        const char *line = text_of(reader, json_array_get(lines, i));
+        const char *line = value_text(reader->key, json_array_get(lines, i), reader->arena);
         if (!line)
             return refuse(reader, json_array_get(lines, i));
         buffer_printf(&script, "%s%s", i ? "\n" : "", line);
@@ -294,6 +294,8 @@ int value_assign(const struct spec_key *key, const json_t *value, Spec *spec, st
         spec_key_clear(spec_key_shell, spec);
         key = json_is_array(value) ? spec_key_argv : spec_key_shell;
     }
+    if (key->type == SPEC_TYPE_SWEEP && !json_is_null(value))
+        return sweep_value_read(value, spec, arena, error);
     if (key->type != SPEC_TYPE_VARIABLE || json_is_null(value))
         spec_key_clear(key, spec);
     if (json_is_null(value))

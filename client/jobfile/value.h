@@ -16,5 +16,8 @@
 int value_assign(const struct spec_key *key, const json_t *value, Spec *spec, struct arena *arena,
                  struct error *error);
 
+/* A value as the key's text, or NULL if it cannot be that. */
+char *value_text(const struct spec_key *key, const json_t *value, struct arena *arena);
+
 /* Whether reading this text would put a home directory into it. */
 bool value_expands_home(const struct spec_key *key, const char *text);
