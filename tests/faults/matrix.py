@@ -1,0 +1,193 @@
+"""The fault matrix: real 4-rank gloo jobs that fail in known ways, and quiet ones that do not.
+
+The end-to-end tests run each case once. As a program, this runs each several times, with the
+fault at another rank each time, and prints how often the verdict was right.
+"""
+
+import argparse
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import Daemon, eventually
+from harness.daemon import install
+from harness.host import scratch_cgroup
+
+RANKS = 4
+HANG_TIMEOUT = 3
+QUIET = 8
+LEAST_RATE = 0.98
+SETTINGS = {"virtual_gpus": RANKS, "hang_warning": HANG_TIMEOUT}
+
+WATCHED = {"hang_timeout": HANG_TIMEOUT}
+# PyTorch 1.13 cannot parse its own defaults for --redirects and --tee under Python 3.11.
+TORCHRUN = (
+    *("python", "-m", "torch.distributed.run", f"--nproc_per_node={RANKS}"),
+    *("--master_port={{master_port}}", "--monitor_interval=1", "--redirects=1", "--tee=2"),
+    "train.py",
+)
+SPAWN = ("python", "train.py", "--spawn")
+
+
+@dataclass(frozen=True)
+class Case:
+    """`kind` is the verdict's, or None for a healthy job. `says` is part of its message."""
+
+    name: str
+    kind: str | None
+    says: str = ""
+    fault: str = ""
+    program: tuple[str, ...] = ("python", "train.py")
+    spec: dict = field(default_factory=dict)
+
+
+FAULTS = [
+    Case("exception", "exception", "ValueError: bad batch"),
+    Case("finally_destroy", "exception", "ValueError: bad batch"),
+    Case("slow_culprit", "exception", "ValueError: bad batch"),
+    Case("chained", "exception", "RuntimeError: could not skip"),
+    Case("missing_module", "exception", "No module named"),
+    Case("usage", "exit", "unrecognized arguments: --local-rank"),
+    Case("exit_code", "exit", "code 3"),
+    Case("early_exit", "exit", "code 0"),
+    Case("segfault", "signal", "SIGSEGV"),
+    Case("sigkill", "signal", "SIGKILL"),
+    Case("missing_program", "launch", "cannot run", program=("./python-{{rank}}", "train.py")),
+    Case("cuda_oom_imitated", "cuda_oom", "CUDA out of memory", fault="cuda_oom"),
+    Case("host_oom", "host_oom", "the kernel killed it"),
+    Case("port_in_use", "port_in_use", "already in use"),
+    Case("hang_asleep", "hang", fault="sleep", spec=WATCHED),
+    Case("hang_deadlock", "hang", fault="deadlock", spec=WATCHED),
+    Case("collective_timeout", "hang", "timed out"),
+    Case("spawn_sigkill", "signal", "SIGKILL", "sigkill", SPAWN, {"launch": "self"}),
+    Case("torchrun_exception", "exception", "bad batch", "exception", TORCHRUN),
+]
+HEALTHY = [
+    Case(name, None, spec=WATCHED)
+    for name in ("silent", "evaluates_alone", "slow_io", "long_start")
+]
+
+
+class CannotRun(Exception):
+    pass
+
+
+@contextmanager
+def tight_memory_cgroup():
+    """A cgroup v1 below our own, for hosts whose cgroup v2 has no memory controller."""
+    lines = Path("/proc/self/cgroup").read_text().splitlines()
+    own = [line.split(":", 2)[2] for line in lines if ":memory:" in line]
+    parent = Path("/sys/fs/cgroup/memory" + "".join(own))
+    if not own or not os.access(parent, os.W_OK):
+        raise CannotRun("needs a memory cgroup to write to")
+    path = parent / f"dtrain-test-{secrets.token_hex(4)}"
+    path.mkdir()
+    try:
+        (path / "memory.limit_in_bytes").write_text("64M")
+        (path / "memory.swappiness").write_text("0")
+        yield path
+    finally:
+        eventually(lambda: not (path / "cgroup.procs").read_text(), "the cgroup to empty")
+        path.rmdir()
+
+
+def run(daemon, case, culprit):
+    """Run one job to its end, and return what `show` says."""
+    work = Path(tempfile.mkdtemp(dir=daemon.work))
+    shutil.copy(Path(__file__).with_name("train.py"), work)
+    for rank in set(range(RANKS)) - {culprit}:
+        (work / f"python-{rank}").symlink_to(daemon.prefix / "python/python")
+    command = [*case.program, f"--fault={case.fault or case.name}", f"--culprit={culprit}"]
+    command.append(f"--quiet={QUIET}")
+    launch = {"launch": "self" if case.program is TORCHRUN else "ranks"}
+    with ExitStack() as stack:
+        if case.name == "host_oom":
+            command.append(f"--cgroup={stack.enter_context(tight_memory_cgroup())}")
+        job = daemon.submit(command=command, gpus=RANKS, workdir=work, **(launch | case.spec))
+        return daemon.wait(job)
+
+
+def mistake(case, culprit, job):
+    """What is wrong with the job's verdict, or None."""
+    verdict = job.verdict
+    if case.kind is None:
+        warned = [warning for warning in job.warnings if "no progress" in warning]
+        return None if job.state == "succeeded" and not warned else f"{job.reason} {warned}"
+    if verdict is None:
+        return f"{job.state} without a verdict"
+    right = (verdict.kind, verdict.rank) == (case.kind, culprit) and case.says in verdict.message
+    return None if right else f"{verdict.kind} at rank {verdict.rank}: {verdict.message}"
+
+
+def measure(prefix, folder, case, culprits):
+    """How many runs were right, or None if the case cannot run here."""
+    with scratch_cgroup() as cgroup:
+        daemon = Daemon(prefix, folder / case.name, cgroup=cgroup or "none", **SETTINGS).start()
+        try:
+            right = 0
+            for culprit in culprits:
+                job = run(daemon, case, culprit)
+                if wrong := mistake(case, culprit, job):
+                    log = daemon.logs(job.id, "--tail", 80)
+                    print(f"{case.name} at rank {culprit}: {wrong}\n{log}", file=sys.stderr)
+                right += not wrong
+            return right
+        except CannotRun:
+            return None
+        finally:
+            daemon.close()
+
+
+def report(title, cases, results, runs):
+    """Print a table, and return its rate."""
+    print(f"\n{title:22}{'KIND':13}RIGHT")
+    counts = []
+    for case, result in zip(cases, results, strict=True):
+        count = result.result()
+        score = "skipped" if count is None else f"{count}/{runs}"
+        print(f"{case.name:22}{case.kind or '-':13}{score}", flush=True)
+        counts += [] if count is None else [count]
+    total = len(counts) * runs
+    rate = sum(counts) / total if total else 1
+    print(f"{'all':35}{sum(counts)}/{total} ({rate:.1%})")
+    return rate
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", metavar="CASE", help="default: all")
+    parser.add_argument("--runs", type=int, default=5, help="of each case")
+    parser.add_argument("--jobs", type=int, default=2, help="cases at a time")
+    args = parser.parse_args()
+    names = [case.name for case in FAULTS + HEALTHY]
+    if unknown := set(args.cases) - set(names):
+        parser.error(f"no case {min(unknown)}; there are: {' '.join(names)}")
+
+    with (
+        tempfile.TemporaryDirectory(prefix="dtrain-") as name,
+        ThreadPoolExecutor(args.jobs) as pool,
+    ):
+        folder = Path(name)
+        prefix = install(folder / "prefix")
+
+        def start(cases):
+            chosen = [case for case in cases if case.name in (args.cases or names)]
+            results = []
+            for case in chosen:
+                culprits = [(names.index(case.name) + run) % RANKS for run in range(args.runs)]
+                results.append(pool.submit(measure, prefix, folder, case, culprits))
+            return chosen, results
+
+        faults, healthy = start(FAULTS), start(HEALTHY)
+        rates = report("FAULT", *faults, args.runs), report("HEALTHY", *healthy, args.runs)
+    return 0 if rates[0] >= LEAST_RATE and rates[1] == 1 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
