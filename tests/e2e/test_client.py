@@ -12,7 +12,7 @@ import pytest
 from harness.daemon import install
 from harness.nvml import FakeNvml
 from harness.terminal import on_terminal
-from harness.waiting import PATIENCE, eventually
+from harness.waiting import PATIENCE
 from harness.wire import frame
 
 COMMANDS = ["submit", "run", "rerun", "ls", "show", "why", "logs", "stacks", "wait", "cancel"]
@@ -358,8 +358,7 @@ def test_check_is_a_job_on_all_gpus_in_service(make_daemon, folder):
     stand_in = daemon.prefix / "libexec/dtrain/dtrain-check"
     stand_in.write_text("#!/bin/sh\n")
     stand_in.chmod(0o755)
-    eventually(daemon.start().gpus, "the first sample")
-    daemon.output("drain", 2)
+    daemon.start().output("drain", 2)
     daemon.output("check")
     job = daemon.show(1)
     assert (job.name, job.spec.preflight, job.gpu_ids) == ("check", True, [0, 1, 3])
