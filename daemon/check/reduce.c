@@ -133,9 +133,9 @@ int reduce_disconnect(struct gpu *gpu)
     if (r < 0)
         return r;
     gpu_begin(gpu, "disconnecting from NCCL");
-    r = gpu_nccl(gpu, ncclCommAbort(gpu->comm)); /* unlike a destroy, done when it returns */
-    if (r < 0)
-        return r;
+    ncclResult_t status = ncclCommAbort(gpu->comm); /* after which there is nothing to poll */
+    if (status != ncclSuccess && status != ncclInProgress)
+        return gpu_nccl(gpu, status);
     return gpu_cuda(gpu, cudaStreamDestroy(gpu->stream) ?: cudaFree(gpu->input) ?: cudaFree(gpu->output));
 }
 

@@ -175,11 +175,11 @@ def test_one_bad_gpu_leaves_the_others_working(start, fake, fault, status, words
 
 
 def test_gpu_that_falls_off_the_bus_keeps_its_name_and_leaves_cudas_count(start, fake):
-    daemon = start()
+    daemon = start(device_filter="off")
     await_states(daemon, "free free free free")
     with fake.change():
         fake.gpus[2].open_error = nvml.GPU_IS_LOST
-    assert await_states(daemon, "free free unavailable free")[2].uuid == fake.gpus[2].uuid
+    assert await_states(daemon, "free free quarantined free")[2].uuid == fake.gpus[2].uuid
     assert "cuda=0 ids=0 " in daemon.finish(command=PRINT_GPUS, gpu_ids=[0])
 
 
