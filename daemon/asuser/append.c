@@ -30,7 +30,7 @@ static int append_to(struct arena *arena, const char *path)
     return close(take_fd(&fd)) < 0 ? -errno : 0; /* where NFS reports a full quota */
 }
 
-int append_run(const Task *task, Resolved *resolved, struct arena *arena, struct error *error)
+int append_run(const Task *task, TaskResult *result, struct arena *arena, struct error *error)
 {
     const char *path = task->append->path;
     int r = append_to(arena, path);

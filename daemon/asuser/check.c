@@ -85,8 +85,9 @@ static int (*const steps[])(const struct check *check) = {
     check_command,
 };
 
-int check_run(const Task *task, Resolved *resolved, struct arena *arena, struct error *error)
+int check_run(const Task *task, TaskResult *result, struct arena *arena, struct error *error)
 {
+    Resolved *resolved = result->resolved;
     const struct check check = {task->check, task->check->spec, resolved, arena, error};
     if (!check.spec || !check.spec->workdir)
         return error_in_key(error, "workdir", "the job has no workdir");

@@ -8,9 +8,9 @@
 #include "daemon/shim/identity.h"
 
 static task_fn *const tasks[] = {
-    [TASK__BODY_CHECK] = check_run,
-    [TASK__BODY_PREPARE] = prepare_run,
-    [TASK__BODY_APPEND] = append_run,
+    [TASK__BODY_CHECK] = check_run,     [TASK__BODY_PREPARE] = prepare_run,
+    [TASK__BODY_APPEND] = append_run,   [TASK__BODY_RESUME] = resume_run,
+    [TASK__BODY_COLLECT] = collect_run, [TASK__BODY_FOLLOW] = follow_run,
 };
 
 static int become(uid_t uid, TaskResult *result, struct arena *arena, struct error *error)
@@ -33,7 +33,7 @@ static int run_task(TaskResult *result, struct arena *arena, struct error *error
         return error_say(error, -ENOSYS, "dtrain-asuser does not know this task; restart dtraind");
 
     umask(task->umask & 0777);
-    return tasks[task->body_case](task, result->resolved, arena, error);
+    return tasks[task->body_case](task, result, arena, error);
 }
 
 int main(int argc, char **argv)

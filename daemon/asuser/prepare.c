@@ -52,7 +52,7 @@ static int write_config(struct arena *arena, const char *path, const ProtobufCBi
     return r;
 }
 
-int prepare_run(const Task *task, Resolved *resolved, struct arena *arena, struct error *error)
+int prepare_run(const Task *task, TaskResult *result, struct arena *arena, struct error *error)
 {
     const PrepareTask *prepare = task->prepare;
     char *dir = prepare->run_dir;
@@ -60,7 +60,7 @@ int prepare_run(const Task *task, Resolved *resolved, struct arena *arena, struc
     int r = prepare->must_be_new ? make_new_dir(arena, dir, &dir) : make_or_adopt_dir(dir);
     if (r < 0)
         return error_in_key(error, "run_dir", "cannot make run_dir \"%s\": %s", dir, strerror(-r));
-    resolved->run_dir = dir;
+    result->resolved->run_dir = dir;
     if (is_empty(prepare->config_path))
         return 0;
 

@@ -5,9 +5,12 @@
 #include "common/error.h"
 #include "proto/asuser.pb-c.h"
 
-/* Each returns 0 and puts what it found in `resolved`, or returns a negative errno. */
-typedef int task_fn(const Task *task, Resolved *resolved, struct arena *arena, struct error *error);
+/* Each returns 0 and puts what it found in `result`, or returns a negative errno. */
+typedef int task_fn(const Task *task, TaskResult *result, struct arena *arena, struct error *error);
 
 task_fn check_run;
 task_fn prepare_run;
 task_fn append_run;
+task_fn resume_run;
+task_fn collect_run;
+task_fn follow_run;

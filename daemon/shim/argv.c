@@ -78,6 +78,8 @@ char **argv_build(struct arena *arena, const struct plan *plan, uint32_t rank)
         ARENA_PUSH(arena, words, count, placeholder_expand_shell(arena, spec->setup, &values));
     for (size_t i = 0; i < spec->n_argv; i++)
         ARENA_PUSH(arena, words, count, placeholder_expand(arena, spec->argv[i], &values));
+    for (size_t i = 0; plan->checkpoint && i < spec->n_resume_args; i++)
+        ARENA_PUSH(arena, words, count, placeholder_expand(arena, spec->resume_args[i], &values));
     ARENA_PUSH(arena, words, count, NULL);
     return words;
 }

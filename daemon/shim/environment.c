@@ -57,6 +57,7 @@ enum condition {
     SEEDED,
     DETERMINISTIC,
     RUN_DIR,
+    RESUMED,
 };
 
 static const struct variable {
@@ -65,6 +66,7 @@ static const struct variable {
     const char *pair;
 } variables[] = {
     {ALWAYS, DEFAULT, "PYTHONUNBUFFERED=1"},
+    {ALWAYS, FALLBACK, "PYTHONFAULTHANDLER=1"},
     {ALWAYS, FIXED, "CUDA_DEVICE_ORDER=PCI_BUS_ID"},
     {ALWAYS, FIXED, "MASTER_ADDR={{master_addr}}"},
     {ALWAYS, FIXED, "MASTER_PORT={{master_port}}"},
@@ -72,6 +74,7 @@ static const struct variable {
     {ALWAYS, FIXED, "DTRAIN_JOB_ID={{id}}"},
     {ALWAYS, FIXED, "DTRAIN_ATTEMPT={{attempt}}"},
     {RUN_DIR, FIXED, "DTRAIN_RUN_DIR={{run_dir}}"},
+    {RESUMED, FIXED, "DTRAIN_CHECKPOINT={{checkpoint}}"},
     {SEEDED, FIXED, "DTRAIN_SEED={{seed}}"},
     {SEEDED, FIXED, "DTRAIN_RANK_SEED={{rank_seed}}"},
     {DETERMINISTIC, DEFAULT, "CUBLAS_WORKSPACE_CONFIG=:4096:8"},
@@ -87,10 +90,8 @@ static const struct variable {
     {RANKS, FIXED, "ROLE_RANK={{rank}}"},
     {RANKS, FIXED, "ROLE_WORLD_SIZE={{world_size}}"},
     {RANKS, FIXED, "TORCHELASTIC_RESTART_COUNT={{attempt}}"},
-    {RANKS, FIXED, "TORCHELASTIC_MAX_RESTARTS=0"},
     {RANKS, FIXED, "TORCHELASTIC_USE_AGENT_STORE=False"}, /* rank 0 hosts the store */
     {RANKS, DEFAULT, "TORCHELASTIC_RUN_ID=dtrain-{{id}}"},
-    {RANKS, DEFAULT, "TORCHELASTIC_ERROR_FILE="},
     {RANKS, DEFAULT, "TORCHELASTIC_SIGNALS_TO_HANDLE=SIGTERM,SIGINT,SIGHUP,SIGQUIT"},
     {RANKS, FALLBACK, "TORCH_NCCL_ASYNC_ERROR_HANDLING=1"},
     {RANKS, FALLBACK, "NCCL_ASYNC_ERROR_HANDLING=1"}, /* its name in PyTorch 1.13 */
@@ -131,6 +132,7 @@ static bool holds(enum condition condition, const struct plan *plan)
         [SEEDED] = spec->has_seed,
         [DETERMINISTIC] = spec->deterministic,
         [RUN_DIR] = plan->run_dir != NULL,
+        [RESUMED] = plan->checkpoint != NULL,
     };
     return truth[condition];
 }
@@ -199,6 +201,11 @@ static void add_fixed(struct builder *builder, const Launch *launch)
     add_layer(builder, FIXED);
     add_ids(builder, "CUDA_VISIBLE_DEVICES", launch->cuda_ids, launch->n_cuda_ids);
     add_ids(builder, "DTRAIN_GPU_IDS", launch->gpu_ids, launch->n_gpu_ids);
+    if (holds(RANKS, builder->plan))
+        add_ids(builder, "TORCHELASTIC_MAX_RESTARTS", &launch->spec->max_restarts, 1);
+    const char *scratch = builder->plan->scratch;
+    add_named(builder, "DTRAIN_HEARTBEAT",
+              scratch ? arena_printf(builder->arena, "%s/" PLAN_HEARTBEAT, scratch) : "/dev/null");
     add_named(builder, "DTRAIN_TOKEN", launch->token);
     add_named(builder, "PWD", plan_workdir(builder->arena, builder->plan, builder->rank));
 }
@@ -234,6 +241,8 @@ char **environment_build(struct arena *arena, const struct plan *plan, uint32_t 
     add_layer(&builder, FALLBACK);
     add_inherited(&builder, launch->submitter);
     add_layer(&builder, DEFAULT);
+    if (holds(RANKS, plan))
+        add_named(&builder, "TORCHELASTIC_ERROR_FILE", plan_error_file(arena, plan, rank));
     if (holds(JAX, plan) && launch->n_gpu_ids > 0)
         add_jax_share(&builder, launch->n_gpu_ids, launch->spec->ranks);
     add_job_env(&builder, launch->spec);

@@ -2,15 +2,19 @@
 #include "daemon/shim/lifecycle.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "common/spec.h"
-#include "daemon/shim/errands.h"
+#include "daemon/shim/files.h"
+#include "daemon/shim/inquest.h"
 #include "daemon/shim/meter.h"
+#include "daemon/shim/preflight.h"
 #include "daemon/shim/protocol.h"
 #include "daemon/shim/ranks.h"
 #include "daemon/shim/record.h"
 #include "daemon/shim/setup.h"
+#include "daemon/shim/startup.h"
 
 #define KILL_PATIENCE (10 * SECOND)
 #define OUTPUT_PATIENCE (5 * SECOND)
@@ -32,16 +36,19 @@ static bool is_overdue(const struct shim *shim)
 /* Threads start here, so every rank must have been forked. */
 static void start_logging(struct shim *shim, const int *pipes, size_t count)
 {
-    if (count > 0 && shim->plan.launch->spec->output)
-        errands_begin_output(shim);
+    if (count > 0)
+        files_begin_output(shim);
     struct worker *follower = shim->has_output ? &shim->output.worker : NULL;
-    shim->pump = log_pump_start(&shim->log, pipes, count, follower);
+    shim->voices = voices_new(pipes, count);
+    shim->pump = log_pump_start(&shim->log, shim->voices, &shim->log_files, follower);
 }
 
 static void end_unstarted(struct shim *shim, const char *why)
 {
-    errands_abandon(shim);
-    start_logging(shim, NULL, 0);
+    for (enum errand_kind kind = 0; kind < ERRAND_COUNT; kind++)
+        errand_abandon(shim, kind);
+    if (!shim->pump)
+        start_logging(shim, NULL, 0);
     shim_note(shim, "%s; nothing was started", why);
     enter(shim, PHASE_KILLING, KILL_PATIENCE);
 }
@@ -67,8 +74,6 @@ static void prepare(struct shim *shim)
     enter(shim, PHASE_PREPARING, limit > 0 ? limit : NEVER);
     if (r == 0)
         r = setup_confine(shim, &error);
-    if (r == 0 && plan_needs_run_dir(&shim->plan))
-        r = errands_begin_run_dir(shim, &error);
     if (r < 0)
         refuse(shim, error.message);
 }
@@ -111,7 +116,9 @@ void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
 
     const Spec *spec = shim->plan.launch->spec;
     int signal = (int)spec->stop_signal;
-    shim->report.stop_cause = cause;
+    bool follows_failure =
+        shim->hearing.first && cause != STOP_CAUSE__CANCEL && cause != STOP_CAUSE__SICK_GPU;
+    shim->report.stop_cause = follows_failure ? STOP_CAUSE__RANK_FAILED : cause;
     ranks_mark_stopped(shim);
     shim_note(shim, "%s; stopping the job with SIG%s (grace %s)", why, units_signal(signal).text,
               units_duration(spec->grace).text);
@@ -149,30 +156,23 @@ static void start_ranks(struct shim *shim)
         lifecycle_stop(shim, STOP_CAUSE__RANK_FAILED, error.message);
 }
 
-static void helper_ended(struct shim *shim)
-{
-    struct error error;
-    shim->members.helper = 0;
-    if (shim->has_output)
-        errands_end_output(shim);
-    else if (shim->phase == PHASE_PREPARING && errands_end_run_dir(shim, &error) < 0)
-        refuse(shim, error.message);
-}
-
 void lifecycle_reap(struct shim *shim)
 {
-    const Rank *first_failed = NULL;
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
-        if (pid == shim->members.helper)
-            helper_ended(shim);
+        members_forget(&shim->members, pid);
+        if (pid == shim->preflight)
+            preflight_end(shim, status);
         const Rank *failed = ranks_record_exit(shim, pid, status);
-        if (!first_failed)
-            first_failed = failed;
+        if (failed) {
+            inquest_rank_failed(shim, failed);
+            hearing_add(shim, failed);
+        }
     }
     ranks_read_failures(shim);
-    if (first_failed)
-        stop_for_failure(shim, first_failed);
+    const Rank *failed = shim->phase == PHASE_RUNNING ? hearing_conclude(shim) : NULL;
+    if (failed)
+        stop_for_failure(shim, failed);
 }
 
 static void check_time_limit(struct shim *shim)
@@ -186,10 +186,14 @@ static void check_time_limit(struct shim *shim)
 
 static void step_preparing(struct shim *shim)
 {
-    if (shim->members.helper)
-        check_time_limit(shim);
-    else
+    if (startup_advance(shim))
         start_ranks(shim);
+    else if (!is_empty(shim->report.launch_error))
+        end_unstarted(shim, shim->report.launch_error);
+    else if (!is_empty(shim->report.preflight_failure))
+        end_unstarted(shim, "the preflight check failed");
+    else
+        check_time_limit(shim);
 }
 
 static void step_running(struct shim *shim)
@@ -239,6 +243,24 @@ static void step_killing(struct shim *shim)
         shim_note(shim, "processes of the job are still there %s after SIGKILL",
                   units_duration(KILL_PATIENCE).text);
     }
+    if (shim->log_files.fd >= 0)
+        shutdown(shim->log_files.fd, SHUT_WR); /* its helper takes a last look, and exits */
+    inquest_collect(shim);
+    enter(shim, PHASE_COLLECTING, OUTPUT_PATIENCE);
+}
+
+static void step_collecting(struct shim *shim)
+{
+    if (shim->log_files.fd >= 0 && shim->members.helpers[ERRAND_LOG_FILES] &&
+        shim->deadline != NEVER) {
+        if (!is_overdue(shim))
+            return;
+        shim_warn(shim, "the end of its log_files is not in the log: they were too slow to read");
+        errand_abandon(shim, ERRAND_LOG_FILES);
+    }
+    shim->deadline = NEVER; /* the errand has its own */
+    if (errand_is_pending(shim, ERRAND_COLLECT))
+        return;
     finish_logging(shim);
     enter(shim, PHASE_FLUSHING, OUTPUT_PATIENCE);
 }
@@ -247,7 +269,9 @@ static void step_killing(struct shim *shim)
 static void write_record(struct shim *shim)
 {
     shim->report.ended_at = clock_wall();
+    inquest_attach(shim);
     int r = record_exit(SHIM_DIR_FD, &shim->report, shim->told_to_end);
+    inquest_detach(shim);
     if (r < 0)
         fprintf(stderr, "dtrain-shim: cannot write the exit record: %s\n", strerror(-r));
     if (shim->told_to_end)
@@ -256,13 +280,13 @@ static void write_record(struct shim *shim)
 
 static void step_flushing(struct shim *shim)
 {
-    if (shim->has_output && shim->members.helper) {
+    if (errand_is_pending(shim, ERRAND_OUTPUT)) {
         if (!is_overdue(shim))
             return;
         shim_warn(shim, "the output file is incomplete: it still lagged %s after the job's end",
                   units_duration(OUTPUT_PATIENCE).text);
     }
-    errands_abandon(shim);
+    files_end_output(shim);
     write_record(shim);
     enter(shim, shim->report.unkillable ? PHASE_LINGERING : PHASE_DONE, NEVER);
 }
@@ -283,6 +307,7 @@ static const struct step {
     [PHASE_RUNNING] = {step_running},
     [PHASE_GRACE] = {step_grace},
     [PHASE_KILLING] = {step_killing, .repeats = true},
+    [PHASE_COLLECTING] = {step_collecting},
     [PHASE_FLUSHING] = {step_flushing},
     [PHASE_LINGERING] = {step_lingering, .repeats = true},
 };
@@ -296,7 +321,8 @@ int64_t lifecycle_advance(struct shim *shim)
         steps[before].take(shim);
     }
     int64_t now = clock_steady();
-    int64_t wait = MAX(shim->deadline - now, 0);
+    int64_t due = shim->phase == PHASE_RUNNING ? hearing_due(&shim->hearing) : NEVER;
+    int64_t wait = MAX(MIN(shim->deadline, due) - now, 0);
     int64_t backoff = MIN(MILLISECOND + (now - shim->entered_at) / 2, SECOND);
     return steps[shim->phase].repeats ? MIN(wait, backoff) : wait;
 }

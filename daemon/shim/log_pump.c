@@ -1,44 +1,66 @@
-/* Moves the ranks' output and dtrain's notes into the log. */
+/* Moves the ranks' output, the lines of their log_files and dtrain's notes into the log. */
 #include "daemon/shim/log_pump.h"
 
-#include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 
 #include "common/clock.h"
+#include "common/text.h"
+#include "proto/asuser.pb-c.h"
+
+#define MESSAGES_PER_TURN 64
 
 struct log_pump {
     struct worker worker;
     struct worker *follower;
     struct log_writer *writer;
+    struct voices *voices;
+    struct channel log_files;
     size_t count;
-    struct pollfd *fds; /* each rank's pipe, and then the worker's wake_fd */
+    struct pollfd *fds; /* each rank's pipe, the worker's wake_fd, and log_files */
     bool *mid_line;
     pthread_mutex_t notes_lock;
     struct buffer notes; /* each ends in a NUL */
     char chunk[LOG_PAYLOAD_MAX];
 };
 
+static size_t payload_max(const struct log_pump *pump)
+{
+    return MIN(sizeof(pump->chunk), pump->writer->segment_max - LOG_HEADER_SIZE);
+}
+
+static void add_output(struct log_pump *pump, uint32_t rank, const char *data, size_t size)
+{
+    while (size > 0) {
+        struct log_record record = {
+            .kind = LOG_OUTPUT,
+            .flags = pump->mid_line[rank] ? LOG_FLAG_MID_LINE : 0,
+            .rank = rank,
+            .time = clock_wall(),
+            .data = data,
+            .size = MIN(size, payload_max(pump)),
+        };
+        if (log_writer_add(pump->writer, record))
+            pump->mid_line[rank] = data[record.size - 1] != '\n';
+        data += record.size;
+        size -= record.size;
+    }
+}
+
+static void add_note(struct log_pump *pump, const char *sentence)
+{
+    struct log_record note = {.kind = LOG_NOTE, .time = clock_wall(), .data = sentence};
+    note.size = strnlen(sentence, payload_max(pump));
+    log_writer_add(pump->writer, note);
+}
+
 /* Returns how many bytes it took from the pipe. */
 static size_t move_chunk(struct log_pump *pump, uint32_t rank)
 {
-    size_t most = MIN(sizeof(pump->chunk), pump->writer->segment_max - LOG_HEADER_SIZE);
-    ssize_t n = read(pump->fds[rank].fd, pump->chunk, most);
-    if (n == 0)
-        close_fd(&pump->fds[rank].fd);
-    if (n <= 0)
-        return 0;
-
-    struct log_record record = {
-        .kind = LOG_OUTPUT,
-        .flags = pump->mid_line[rank] ? LOG_FLAG_MID_LINE : 0,
-        .rank = rank,
-        .time = clock_wall(),
-        .data = pump->chunk,
-        .size = (size_t)n,
-    };
-    if (log_writer_add(pump->writer, record))
-        pump->mid_line[rank] = pump->chunk[n - 1] != '\n';
-    return (size_t)n;
+    size_t size = voices_read(pump->voices, rank, pump->chunk, payload_max(pump));
+    pump->fds[rank].fd = voices_pipe(pump->voices, rank);
+    add_output(pump, rank, pump->chunk, size);
+    return size;
 }
 
 /* Moves what is there now, and does not wait for the end: a stranger may hold the pipe open. */
@@ -51,6 +73,50 @@ static void move_backlog(struct log_pump *pump, uint32_t rank)
         moved = move_chunk(pump, rank);
 }
 
+/* A line that is no one rank's becomes a note. */
+static void add_file_line(struct log_pump *pump, int rank, const char *name, const char *text,
+                          size_t size)
+{
+    AUTO_FREE char *line = xasprintf("%.255s: %.*s%s", name, (int)size, text, rank < 0 ? "" : "\n");
+    if (rank < 0) {
+        AUTO_FREE char *printable = text_printable(line);
+        add_note(pump, printable);
+        return;
+    }
+    if (pump->mid_line[rank])
+        add_output(pump, (uint32_t)rank, "\n", 1);
+    add_output(pump, (uint32_t)rank, line, strlen(line));
+}
+
+static void add_file_lines(struct log_pump *pump, const FileLines *lines)
+{
+    int rank = lines->rank >= 0 && (size_t)lines->rank < pump->count ? lines->rank : -1;
+    if (pump->count == 1)
+        rank = 0;
+    const char *text = (const char *)lines->text.data;
+    const char *end = text + lines->text.len;
+    voices_add_logged(pump->voices, rank, text, lines->text.len);
+    for (const char *newline; (newline = memchr(text, '\n', end - text)); text = newline + 1)
+        add_file_line(pump, rank, lines->name, text, newline - text);
+}
+
+/* Returns whether there may be more. */
+static bool move_log_files(struct log_pump *pump)
+{
+    for (int i = 0; i < MESSAGES_PER_TURN; i++) {
+        AUTO_ARENA struct arena arena = {0};
+        TaskResult *message;
+        int r = channel_receive(&pump->log_files, &arena, &task_result__descriptor, &message);
+        if (r < 0)
+            pump->fds[pump->count + 1].fd = -1;
+        if (r <= 0)
+            return false;
+        if (message->lines && message->lines->text.len > 0)
+            add_file_lines(pump, message->lines);
+    }
+    return true;
+}
+
 static void catch_up(struct log_pump *pump)
 {
     pthread_mutex_lock(&pump->notes_lock);
@@ -60,21 +126,19 @@ static void catch_up(struct log_pump *pump)
 
     for (uint32_t rank = 0; rank < pump->count; rank++)
         move_backlog(pump, rank);
-    for (size_t at = 0; at < notes.size;) {
-        struct log_record note = {.kind = LOG_NOTE, .time = clock_wall(), .data = notes.data + at};
-        note.size = strlen(note.data);
-        log_writer_add(pump->writer, note);
-        at += note.size + 1;
-    }
+    for (size_t at = 0; at < notes.size; at += strlen(notes.data + at) + 1)
+        add_note(pump, notes.data + at);
 }
 
 static void *run(void *context)
 {
     struct log_pump *pump = context;
     struct pollfd *wake = &pump->fds[pump->count];
+    struct pollfd *files = wake + 1;
     *wake = (struct pollfd){.fd = pump->worker.wake_fd, .events = POLLIN};
-    for (bool last = false; !last;) {
-        poll(pump->fds, pump->count + 1, -1);
+    *files = channel_pollfd(&pump->log_files, POLLIN);
+    for (bool last = false, behind = false; !last || behind;) {
+        poll(pump->fds, pump->count + 2, behind ? 0 : -1);
         for (uint32_t rank = 0; rank < pump->count; rank++)
             if (pump->fds[rank].revents)
                 move_chunk(pump, rank);
@@ -82,23 +146,26 @@ static void *run(void *context)
             last = worker_wait(&pump->worker);
             catch_up(pump);
         }
+        behind = files->fd >= 0 && (files->revents || behind || last) && move_log_files(pump);
         if (pump->follower)
             worker_wake(pump->follower);
     }
     return NULL;
 }
 
-struct log_pump *log_pump_start(struct log_writer *writer, const int *pipes, size_t count,
-                                struct worker *follower)
+struct log_pump *log_pump_start(struct log_writer *writer, struct voices *voices,
+                                const struct channel *log_files, struct worker *follower)
 {
     struct log_pump *pump = xcalloc(1, sizeof(*pump));
     pump->follower = follower;
     pump->writer = writer;
-    pump->count = count;
-    pump->fds = xcalloc(count + 1, sizeof(*pump->fds));
-    pump->mid_line = xcalloc(count + 1, sizeof(*pump->mid_line));
-    for (size_t i = 0; i < count; i++)
-        pump->fds[i] = (struct pollfd){.fd = pipes[i], .events = POLLIN};
+    pump->voices = voices;
+    pump->log_files = log_files ? *log_files : (struct channel){.fd = -1};
+    pump->count = voices_count(voices);
+    pump->fds = xcalloc(pump->count + 2, sizeof(*pump->fds));
+    pump->mid_line = xcalloc(pump->count + 1, sizeof(*pump->mid_line));
+    for (uint32_t i = 0; i < pump->count; i++)
+        pump->fds[i] = (struct pollfd){.fd = voices_pipe(voices, i), .events = POLLIN};
     pthread_mutex_init(&pump->notes_lock, NULL);
     worker_start(&pump->worker, run, pump);
     return pump;
@@ -114,11 +181,12 @@ void log_pump_note(struct log_pump *pump, const char *sentence)
 
 void log_pump_finish(struct log_pump *pump)
 {
+    if (pump->log_files.fd >= 0)
+        shutdown(pump->log_files.fd, SHUT_RD); /* what is there can still be read */
     worker_ask_to_finish(&pump->worker);
     worker_join(&pump->worker);
     log_writer_close(pump->writer);
-    for (size_t i = 0; i < pump->count; i++)
-        close_fd(&pump->fds[i].fd);
+    channel_close(&pump->log_files);
     pthread_mutex_destroy(&pump->notes_lock);
     free(pump->mid_line);
     free(pump->fds);

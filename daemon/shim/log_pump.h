@@ -1,18 +1,20 @@
 /* Moves the ranks' output and dtrain's notes into the log, on a thread: a disk can be slow. */
 #pragma once
 
+#include "daemon/shim/channel.h"
 #include "daemon/shim/log_writer.h"
+#include "daemon/shim/voices.h"
 #include "daemon/shim/worker.h"
 
 /*
- * Takes over the non-blocking pipes, indexed by rank, and borrows the writer until log_pump_finish.
- * Wakes `follower`, unless that is NULL, whenever the log has grown.
+ * Borrows the writer and the voices until log_pump_finish, and takes over the channel that brings
+ * the lines of log_files. Wakes `follower` whenever the log has grown. The last two may be NULL.
  */
-struct log_pump *log_pump_start(struct log_writer *writer, const int *pipes, size_t count,
-                                struct worker *follower);
+struct log_pump *log_pump_start(struct log_writer *writer, struct voices *voices,
+                                const struct channel *log_files, struct worker *follower);
 
 /* Logs a sentence, after the output that is waiting in the pipes. */
 void log_pump_note(struct log_pump *pump, const char *sentence);
 
-/* Logs what is left, closes the pipes and the writer, and frees the pump. */
+/* Logs what is left, closes the writer, and frees the pump. */
 void log_pump_finish(struct log_pump *pump);

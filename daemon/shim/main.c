@@ -59,17 +59,19 @@ static void handle_events(struct shim *shim)
     AUTO_ARENA struct arena arena = {0};
     for (const ShimCommand *command; (command = link_next_command(&shim->link, &arena));)
         obey(shim, command);
-    channel_flush(&shim->helper);
+    errand_attend_all(shim);
 }
 
 static void await_events(const struct shim *shim, int64_t wait)
 {
     struct pollfd fds[] = {
-        {.fd = shim->signal_fd, .events = POLLIN}, {.fd = shim->failure_fd, .events = POLLIN},
-        {.fd = SHIM_LISTEN_FD, .events = POLLIN},  channel_pollfd(&shim->link.peer, POLLIN),
-        channel_pollfd(&shim->helper, 0),
+        [ERRAND_COUNT] = {.fd = shim->signal_fd, .events = POLLIN},
+        {.fd = shim->failure_fd, .events = POLLIN},
+        {.fd = SHIM_LISTEN_FD, .events = POLLIN},
+        channel_pollfd(&shim->link.peer, POLLIN),
     };
-    wait = MIN(wait, DAY);
+    int64_t until_errand = errand_prepare_wait(shim, fds);
+    wait = MIN(MIN(wait, until_errand), DAY);
     struct timespec timeout = {.tv_sec = wait / SECOND, .tv_nsec = wait % SECOND * 1000};
     ppoll(fds, COUNT_OF(fds), &timeout, NULL);
 }
@@ -93,7 +95,9 @@ int main(void)
         .link.peer.fd = -1,
         .members.cgroup_fd = -1,
         .failure_fd = -1,
-        .helper.fd = -1,
+        .scratch_fd = -1,
+        .heartbeat_fd = -1,
+        .log_files.fd = -1,
     };
     if (!adopt_descriptors()) {
         fputs("dtrain-shim: this program is only for dtraind to start\n", stderr);

@@ -27,12 +27,35 @@ int members_open(struct members *members, const char *cgroup, struct error *erro
     return 0;
 }
 
-static void list_members(const struct members *members, struct process_list *job)
+static bool is_helper(const struct members *members, pid_t pid)
+{
+    for (size_t i = 0; i < ERRAND_COUNT; i++)
+        if (members->helpers[i] == pid)
+            return true;
+    return false;
+}
+
+static bool has_helper(const struct members *members)
+{
+    for (size_t i = 0; i < ERRAND_COUNT; i++)
+        if (members->helpers[i])
+            return true;
+    return false;
+}
+
+void members_forget(struct members *members, pid_t pid)
+{
+    for (size_t i = 0; i < ERRAND_COUNT; i++)
+        if (members->helpers[i] == pid)
+            members->helpers[i] = 0;
+}
+
+void members_list(const struct members *members, struct process_list *job)
 {
     AUTO_PROCESS_LIST struct process_list all = {0};
     process_snapshot(&all);
     for (size_t i = 0; i < all.count; i++)
-        if (all.items[i].pid == members->helper)
+        if (is_helper(members, all.items[i].pid))
             all.items[i].parent = 0;
     process_descendants(&all, getpid(), job);
 }
@@ -76,7 +99,7 @@ static void kill_children(const struct members *members)
     file_read_at(AT_FDCWD, "/proc/thread-self/children", 16 * MIB, &pids);
     char *rest = pids.data;
     for (pid_t pid; rest && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;) {
-        if (pid == members->helper)
+        if (is_helper(members, pid))
             continue;
         kill(pid, SIGKILL);
         kill(-pid, SIGKILL);
@@ -92,7 +115,7 @@ void members_signal(const struct members *members, int signal)
         kill_children(members);
 
     AUTO_PROCESS_LIST struct process_list job = {0};
-    list_members(members, &job);
+    members_list(members, &job);
     bool polite = signal != SIGKILL && signal != SIGSTOP && signal != SIGCONT;
     for (size_t i = 0; polite && i < job.count; i++)
         process_refine(&job.items[i]);
@@ -107,12 +130,12 @@ void members_signal(const struct members *members, int signal)
 bool members_have_child(const struct members *members)
 {
     siginfo_t info;
-    if (!members->helper)
+    if (!has_helper(members))
         return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
 
     /* A child stays until we reap it, so unlike its descendants it cannot slip past the scan. */
     AUTO_PROCESS_LIST struct process_list job = {0};
-    list_members(members, &job);
+    members_list(members, &job);
     return job.count > 0;
 }
 

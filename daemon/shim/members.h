@@ -6,15 +6,22 @@
 
 #include <sys/types.h>
 
-#include "common/error.h"
+#include "common/process.h"
+#include "daemon/shim/errand.h"
 
 struct members {
-    int cgroup_fd; /* the leaf ranks/, or -1 */
-    pid_t helper;  /* a child of the shim that is no part of the job, or 0 */
+    int cgroup_fd;               /* the leaf ranks/, or -1 */
+    pid_t helpers[ERRAND_COUNT]; /* children of the shim that are no part of the job, or 0 */
 };
 
 /* Makes this process the subreaper, and moves it into `cgroup`/shim unless that is empty. */
 int members_open(struct members *members, const char *cgroup, struct error *error);
+
+/* Takes note that a child has been reaped. */
+void members_forget(struct members *members, pid_t pid);
+
+/* Appends them all, parents before their children. */
+void members_list(const struct members *members, struct process_list *job);
 
 /* Sends a signal by the rule of polite.h. KILL, STOP and CONT go to all. */
 void members_signal(const struct members *members, int signal);

@@ -24,8 +24,10 @@ int64_t meter_tick(struct shim *shim)
         return NEVER;
     int64_t now = clock_steady();
     if (now >= shim->meter_due) {
-        if (shim->meter_due)
+        if (shim->meter_due) {
             read_figures(shim);
+            oom_poll(&shim->oom);
+        }
         shim->meter_due = now + MIN(SHORTEST_INTERVAL + (now - shim->entered_at), LONGEST_INTERVAL);
     }
     return shim->meter_due - now;

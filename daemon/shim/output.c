@@ -60,5 +60,6 @@ void output_stop(struct output *output)
     shutdown(output->fd, SHUT_WR); /* fails a write that is stuck */
     worker_ask_to_finish(&output->worker);
     worker_join(&output->worker);
+    close_fd(&output->fd);
     buffer_free(&output->text);
 }

@@ -12,7 +12,7 @@ struct output {
     int job_dir_fd;
     uint64_t offset;
     bool labelled;
-    int fd;             /* a socket to the helper, borrowed */
+    int fd;             /* a socket to the helper */
     struct buffer text; /* not yet sent; at first, the helper's task */
 };
 

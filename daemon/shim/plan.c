@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "common/spec.h"
+
 /* Leaves room in a file name for a second such part, an id and a counter. */
 #define NAME_PART_MAX 100
 
@@ -36,6 +38,7 @@ struct placeholder_values plan_values(struct arena *arena, const struct plan *pl
         [PLACEHOLDER_MASTER_ADDR] = PLAN_MASTER_ADDR,
         [PLACEHOLDER_MASTER_PORT] = number(arena, plan->master_port),
         [PLACEHOLDER_RUN_DIR] = plan->run_dir,
+        [PLACEHOLDER_CHECKPOINT] = plan->checkpoint ?: "",
     }};
     if (plan->run_dir && spec->config)
         values.of[PLACEHOLDER_CONFIG] = join(arena, plan->run_dir, plan_config_copy(arena, plan));
@@ -56,6 +59,39 @@ char *plan_path(struct arena *arena, const struct plan *plan, const char *path)
 {
     struct placeholder_values values = plan_values(arena, plan, 0);
     return join(arena, plan_workdir(arena, plan, 0), placeholder_expand(arena, path, &values));
+}
+
+static char *escape_glob(struct arena *arena, const char *text)
+{
+    char *escaped = arena_alloc(arena, 2 * strlen(text) + 1, 1);
+    for (char *end = escaped; *text; *end++ = *text++)
+        if (strchr("*?[\\", *text))
+            *end++ = '\\';
+    return escaped;
+}
+
+char *plan_glob(struct arena *arena, const struct plan *plan, const char *glob, uint32_t rank)
+{
+    struct placeholder_values values = plan_values(arena, plan, rank);
+    for (size_t i = 0; i < PLACEHOLDER_COUNT; i++)
+        if (values.of[i])
+            values.of[i] = escape_glob(arena, values.of[i]);
+    return join(arena, escape_glob(arena, plan_workdir(arena, plan, rank)),
+                placeholder_expand(arena, glob, &values));
+}
+
+uint32_t plan_glob_count(const struct plan *plan, const char *glob)
+{
+    const Spec *spec = plan->launch->spec;
+    uint32_t used = placeholder_set_of(glob);
+    if (glob[0] != '/')
+        used |= placeholder_set_of(spec->workdir);
+    return used & PLACEHOLDERS_PER_RANK ? spec_process_count(spec) : 1;
+}
+
+char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank)
+{
+    return plan->scratch ? arena_printf(arena, "%s/error-%u.json", plan->scratch, rank) : "";
 }
 
 bool plan_needs_run_dir(const struct plan *plan)

@@ -5,12 +5,15 @@
 #include "proto/shim.pb-c.h"
 
 #define PLAN_MASTER_ADDR "127.0.0.1"
+#define PLAN_HEARTBEAT "heartbeat" /* in the scratch folder */
 
 /* A launch request, and what the shim has settled since. */
 struct plan {
     const Launch *launch;
     uint32_t master_port;
-    const char *run_dir; /* NULL until it is made, and for a job that needs none */
+    const char *run_dir;    /* NULL until it is made, and for a job that needs none */
+    const char *checkpoint; /* the one to resume from, or NULL */
+    const char *scratch;    /* the folder of scratch.h, or NULL */
 };
 
 struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank);
@@ -20,6 +23,16 @@ char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank);
 
 /* One of the spec's paths, expanded and absolute. */
 char *plan_path(struct arena *arena, const struct plan *plan, const char *path);
+
+/* One of the spec's globs, likewise. What the placeholders and workdir bring matches only itself.
+ */
+char *plan_glob(struct arena *arena, const struct plan *plan, const char *glob, uint32_t rank);
+
+/* For how many ranks a glob must be expanded: all if it differs between them, else 1. */
+uint32_t plan_glob_count(const struct plan *plan, const char *glob);
+
+/* A rank's TORCHELASTIC_ERROR_FILE; empty if there is no scratch folder. */
+char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank);
 
 bool plan_needs_run_dir(const struct plan *plan);
 

@@ -16,12 +16,15 @@ static bool is_shell(const struct process *process)
     return false;
 }
 
-/* PyTorch gives a DataLoader's workers these handlers, and their parent one to watch them. */
+/*
+ * PyTorch gives a DataLoader's workers these handlers, and their parent one to watch them. Python's
+ * fault handler gives any trainer the last two and SIGILL's, but then a worker's parent has it too.
+ */
 static bool is_data_loader(const struct process *process, const struct process *parent)
 {
     return process_catches(process, SIGTERM) && process_catches(process, SIGBUS) &&
            process_catches(process, SIGSEGV) && process_catches(parent, SIGCHLD) &&
-           !is_shell(parent);
+           process_catches(process, SIGILL) == process_catches(parent, SIGILL) && !is_shell(parent);
 }
 
 void polite_find_catchers(const struct process_list *job, const struct process *top, int signal,

@@ -7,24 +7,28 @@
 #include "common/spec.h"
 #include "daemon/shim/argv.h"
 #include "daemon/shim/environment.h"
-#include "daemon/shim/spawn.h"
 
-static pid_t start_rank(struct shim *shim, uint32_t number, int failure_fd, int *output_fd,
-                        struct error *error)
+struct spawn ranks_describe(struct shim *shim, struct arena *arena, uint32_t number)
 {
-    AUTO_ARENA struct arena arena = {0};
-    struct spawn spawn = {
+    return (struct spawn){
         .rank = number,
-        .argv = argv_build(&arena, &shim->plan, number),
-        .env = environment_build(&arena, &shim->plan, number),
-        .workdir = plan_workdir(&arena, &shim->plan, number),
+        .argv = argv_build(arena, &shim->plan, number),
+        .env = environment_build(arena, &shim->plan, number),
+        .workdir = plan_workdir(arena, &shim->plan, number),
         .owner = &shim->owner,
         .umask = shim->plan.launch->submitter->umask,
         .open_files = shim->open_files,
         .memlock = shim->plan.launch->memlock ?: RLIM_INFINITY,
         .cgroup_fd = shim->members.cgroup_fd,
-        .failure_fd = failure_fd,
     };
+}
+
+static pid_t start_rank(struct shim *shim, uint32_t number, int failure_fd, int *output_fd,
+                        struct error *error)
+{
+    AUTO_ARENA struct arena arena = {0};
+    struct spawn spawn = ranks_describe(shim, &arena, number);
+    spawn.failure_fd = failure_fd;
     return spawn_rank(&spawn, output_fd, error);
 }
 
@@ -32,6 +36,7 @@ static Rank *add_rank(struct shim *shim)
 {
     Rank *rank = wire_new(&shim->arena, &rank__descriptor);
     rank->rank = shim->report.n_ranks;
+    evidence__init(&shim->evidence[rank->rank]);
     ARENA_PUSH(&shim->arena, shim->report.ranks, shim->report.n_ranks, rank);
     return rank;
 }
@@ -49,7 +54,10 @@ int ranks_start(struct shim *shim, int *pipes, struct error *error)
     AUTO_CLOSE int failure_fd = ends[1];
     fcntl(shim->failure_fd, F_SETFL, O_NONBLOCK);
 
-    for (uint32_t i = 0; i < spec_process_count(shim->plan.launch->spec); i++) {
+    uint32_t count = spec_process_count(shim->plan.launch->spec);
+    shim->evidence = arena_alloc(&shim->arena, count, sizeof(*shim->evidence));
+    oom_begin(&shim->oom, shim->members.cgroup_fd, shim->owner.uid);
+    for (uint32_t i = 0; i < count; i++) {
         Rank *rank = add_rank(shim);
         pid_t pid = start_rank(shim, i, failure_fd, &pipes[i], error);
         if (pid < 0) {
@@ -99,7 +107,10 @@ const Rank *ranks_record_exit(struct shim *shim, pid_t pid, int status)
 
 void ranks_mark_stopped(struct shim *shim)
 {
-    for (size_t i = 0; i < shim->report.n_ranks; i++)
-        if (!shim->report.ranks[i]->ended_at)
-            shim->report.ranks[i]->stopped = true;
+    for (uint32_t i = 0; i < shim->report.n_ranks; i++) {
+        if (shim->report.ranks[i]->ended_at)
+            continue;
+        shim->report.ranks[i]->stopped = true;
+        voices_mark_stopped(shim->voices, i);
+    }
 }

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "daemon/shim/shim.h"
+#include "daemon/shim/spawn.h"
+
+/* How to start a rank, but for its failure_fd. */
+struct spawn ranks_describe(struct shim *shim, struct arena *arena, uint32_t number);
 
 /*
  * Starts them in order, and fills `pipes` with their outputs. Returns 0, or a negative errno if one

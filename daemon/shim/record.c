@@ -5,12 +5,13 @@
 
 #include "common/error.h"
 #include "common/frame.h"
+#include "daemon/shim/inquest.h"
 #include "daemon/shim/protocol.h"
 
 #define DRAFT SHIM_EXIT ".new"
 
-/* A path and a few sentences for the attempt, and a sentence and a few numbers for each rank. */
-#define ROOM_PER_ATTEMPT (12 * KIB)
+/* Paths, a stack and a few sentences for the attempt; a sentence and a few numbers for a rank. */
+#define ROOM_PER_ATTEMPT (40 * KIB)
 #define ROOM_PER_RANK (sizeof(struct error) + 64)
 
 static int open_draft(int dir_fd)
@@ -21,7 +22,8 @@ static int open_draft(int dir_fd)
 int record_claim(int dir_fd, uint32_t rank_count)
 {
     AUTO_CLOSE int draft = open_draft(dir_fd);
-    off_t room = (off_t)(ROOM_PER_ATTEMPT + rank_count * ROOM_PER_RANK);
+    off_t room =
+        (off_t)(ROOM_PER_ATTEMPT + rank_count * (ROOM_PER_RANK + inquest_room(rank_count)));
     int r = draft < 0 ? -errno : -posix_fallocate(draft, 0, room);
     if (r < 0)
         return r;

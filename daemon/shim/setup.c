@@ -28,6 +28,7 @@ int setup_open_log(struct shim *shim, struct error *error)
     const Launch *launch = shim->plan.launch ?: &unreadable;
     shim->job_dir_fd = openat(SHIM_DIR_FD, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     int r = log_writer_open(&shim->log, shim->job_dir_fd, launch->attempt, launch->log_limit);
+    shim->log_start = shim->log.end;
     return r < 0 ? error_set(error, r, "cannot open the job's log") : 0;
 }
 

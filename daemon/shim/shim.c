@@ -18,6 +18,11 @@ void shim_note(struct shim *shim, const char *format, ...)
     AUTO_FREE char *printable = text_printable(sentence);
     if (shim->pump)
         log_pump_note(shim->pump, printable);
+    else if (shim->phase == PHASE_PREPARING) /* no thread may run until the ranks are forked */
+        log_writer_add(&shim->log, (struct log_record){.kind = LOG_NOTE,
+                                                       .time = clock_wall(),
+                                                       .data = printable,
+                                                       .size = strlen(printable)});
 }
 
 void shim_warn(struct shim *shim, const char *format, ...)

@@ -3,22 +3,25 @@
 
 #include <sys/resource.h>
 
+#include "daemon/shim/hearing.h"
 #include "daemon/shim/identity.h"
 #include "daemon/shim/link.h"
 #include "daemon/shim/log_pump.h"
 #include "daemon/shim/members.h"
+#include "daemon/shim/oom.h"
 #include "daemon/shim/output.h"
 #include "daemon/shim/plan.h"
 
 /* An attempt only moves down this list, and may skip. */
 enum phase {
     PHASE_CLAIMING,  /* the disk has no room for the exit record yet */
-    PHASE_PREPARING, /* the run_dir is being made */
+    PHASE_PREPARING, /* the steps of startup.c */
     PHASE_RUNNING,
     PHASE_GRACE, /* the polite signal is out */
     PHASE_KILLING,
-    PHASE_FLUSHING,  /* the log is complete; the `output` file may not be */
-    PHASE_LINGERING, /* the exit record is written; something may have outlived SIGKILL */
+    PHASE_COLLECTING, /* the job is empty; its files are being read */
+    PHASE_FLUSHING,   /* the log is complete; the `output` file may not be */
+    PHASE_LINGERING,  /* the exit record is written; something may have outlived SIGKILL */
     PHASE_DONE,
 };
 
@@ -38,15 +41,27 @@ struct shim {
     int64_t meter_due;
     bool told_to_end; /* by a signal, as when the box shuts down */
 
+    size_t startup_step;
+    pid_t preflight; /* dtrain-check, while it runs */
+    struct errand errands[ERRAND_COUNT];
+    int scratch_fd;
+    int heartbeat_fd;
+
     struct members members;
     size_t running; /* ranks that have not been reaped */
     int signal_fd;
     int failure_fd; /* brings spawn_failures */
 
+    Evidence *evidence; /* by rank; it joins the report only for the exit record */
+    struct oom_watch oom;
+    struct hearing hearing;
+
     int job_dir_fd;
     struct log_writer log;
     struct log_pump *pump; /* from when the ranks start until the log is complete */
-    struct channel helper; /* to members.helper: first the one for run_dir, then for `output` */
+    uint64_t log_start;    /* where this attempt's part begins */
+    struct voices *voices;
+    struct channel log_files; /* from their helper; the pump takes it over */
     struct output output;
     bool has_output;
 };

@@ -1,0 +1,152 @@
+/* The errands about a job's own files. */
+#include "daemon/shim/files.h"
+
+#include <fcntl.h>
+
+#include "common/spec.h"
+
+Task files_new_task(const struct shim *shim, Task__BodyCase kind)
+{
+    Task task = TASK__INIT;
+    task.umask = shim->plan.launch->submitter->umask;
+    task.body_case = kind;
+    return task;
+}
+
+static void run_dir_made(struct shim *shim, const void *answer, const char *problem)
+{
+    const TaskResult *result = answer;
+    if (result && result->resolved && !is_empty(result->resolved->run_dir))
+        shim->plan.run_dir = shim->report.run_dir =
+            arena_strdup(&shim->arena, result->resolved->run_dir);
+    else
+        shim->report.launch_error = arena_strdup(
+            &shim->arena, problem ?: "dtrain-asuser did not say which run_dir it made");
+}
+
+void files_make_run_dir(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_RUN_DIR, .done = run_dir_made};
+    if (!plan_needs_run_dir(&shim->plan))
+        return;
+    bool must_be_new;
+    PrepareTask prepare = PREPARE_TASK__INIT;
+    prepare.run_dir = plan_wanted_run_dir(&shim->arena, &shim->plan, &must_be_new);
+    prepare.must_be_new = must_be_new;
+    prepare.config_path = plan_config_copy(&shim->arena, &shim->plan);
+    prepare.config = shim->plan.launch->submitter->config;
+    Task task = files_new_task(shim, TASK__BODY_PREPARE);
+    task.prepare = &prepare;
+    errand_start(shim, &type, &task);
+}
+
+/* To start afresh for want of an answer could overwrite the checkpoints that are there. */
+static void checkpoint_found(struct shim *shim, const void *answer, const char *problem)
+{
+    const TaskResult *result = answer;
+    const Launch *launch = shim->plan.launch;
+    if (!result) {
+        shim->report.launch_error =
+            arena_printf(&shim->arena, "cannot look for a checkpoint: %s", problem);
+    } else if (result->checkpoint && strlen(result->checkpoint->path) < PATH_MAX) {
+        shim->report.checkpoint = wire_copy(&shim->arena, result->checkpoint);
+        shim->plan.checkpoint = shim->report.checkpoint->path;
+        shim_note(shim, "attempt %u resumes from %s", launch->attempt, shim->plan.checkpoint);
+    } else {
+        shim_note(shim, "attempt %u starts with no checkpoint: nothing %smatches %s%s",
+                  launch->attempt, launch->n_bad_checkpoints ? "usable " : "",
+                  launch->spec->resume_checkpoint,
+                  result->foreign_matches ? ", but for files from before this job" : "");
+    }
+}
+
+void files_find_checkpoint(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_RESUME, .patience = 2 * MINUTE,
+                                            .done = checkpoint_found};
+    const Launch *launch = shim->plan.launch;
+    if (!launch->spec->resume_checkpoint)
+        return;
+    ResumeTask resume = RESUME_TASK__INIT;
+    resume.pattern = plan_glob(&shim->arena, &shim->plan, launch->spec->resume_checkpoint, 0);
+    resume.run_dir = shim->report.run_dir;
+    resume.since = launch->checkpoints_since;
+    resume.bad = launch->bad_checkpoints;
+    resume.n_bad = launch->n_bad_checkpoints;
+    Task task = files_new_task(shim, TASK__BODY_RESUME);
+    task.resume = &resume;
+    errand_start(shim, &type, &task);
+}
+
+static void following(struct shim *shim, const void *answer, const char *problem)
+{
+    if (answer)
+        shim->log_files = shim->errands[ERRAND_LOG_FILES].channel;
+    else
+        shim_warn(shim, "its log_files are not in the log: %s", problem);
+}
+
+static void add_log_patterns(struct shim *shim, const char *glob, FollowTask *follow)
+{
+    uint32_t count = plan_glob_count(&shim->plan, glob);
+    for (uint32_t rank = 0; rank < count; rank++) {
+        LogPattern *pattern = wire_new(&shim->arena, &log_pattern__descriptor);
+        pattern->glob = plan_glob(&shim->arena, &shim->plan, glob, rank);
+        pattern->rank = count > 1 ? (int32_t)rank : -1;
+        ARENA_PUSH(&shim->arena, follow->patterns, follow->n_patterns, pattern);
+    }
+}
+
+void files_follow_logs(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_LOG_FILES, .patience = 30 * SECOND,
+                                            .goes_on = true, .done = following};
+    const Spec *spec = shim->plan.launch->spec;
+    if (spec->n_log_files == 0)
+        return;
+    FollowTask follow = FOLLOW_TASK__INIT;
+    for (size_t i = 0; i < spec->n_log_files; i++)
+        add_log_patterns(shim, spec->log_files[i], &follow);
+    if (spec->output)
+        follow.output = plan_path(&shim->arena, &shim->plan, spec->output);
+    Task task = files_new_task(shim, TASK__BODY_FOLLOW);
+    task.follow = &follow;
+    errand_start(shim, &type, &task);
+}
+
+static void output_ended(struct shim *shim, const void *answer, const char *problem)
+{
+    if (problem)
+        shim_warn(shim, "the output file is incomplete: %s", problem);
+}
+
+void files_begin_output(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_OUTPUT, .done = output_ended};
+    const Spec *spec = shim->plan.launch->spec;
+    if (!spec->output || !errand_start(shim, &type, NULL))
+        return;
+
+    AppendTask append = APPEND_TASK__INIT;
+    append.path = plan_path(&shim->arena, &shim->plan, spec->output);
+    Task task = files_new_task(shim, TASK__BODY_APPEND);
+    task.append = &append;
+    shim->output = (struct output){
+        .job_dir_fd = shim->job_dir_fd,
+        .offset = shim->log_start,
+        .labelled = spec_process_count(spec) > 1,
+        .fd = fcntl(shim->errands[ERRAND_OUTPUT].channel.fd, F_DUPFD_CLOEXEC, 0),
+    };
+    frame_pack(&task, &shim->output.text);
+    output_start(&shim->output);
+    worker_wake(&shim->output.worker);
+    shim->has_output = true;
+}
+
+void files_end_output(struct shim *shim)
+{
+    errand_abandon(shim, ERRAND_OUTPUT);
+    if (shim->has_output)
+        output_stop(&shim->output);
+    shim->has_output = false;
+}

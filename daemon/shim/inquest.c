@@ -1,0 +1,170 @@
+/* Gathers what the daemon needs to say why an attempt failed, and whether it did. */
+#include "daemon/shim/inquest.h"
+
+#include <signal.h>
+
+#include "daemon/job/evidence.h"
+#include "daemon/shim/files.h"
+#include "daemon/shim/scratch.h"
+
+#define MISSING_MAX 16
+#define MISSING_SIZE_MAX 256
+
+/* How shells, torchrun, mp.spawn, a DataLoader and mpirun tell of a child that SIGKILL took. */
+static const char *const words_for_killed[] = {"Killed", "SIGKILL", "exitcode: -9", "signal 9"};
+
+static bool has_failed(const Rank *rank)
+{
+    return rank->exit_code || rank->signal;
+}
+
+static bool has_voice(const struct shim *shim, const Rank *rank)
+{
+    return shim->voices && rank->rank < voices_count(shim->voices);
+}
+
+static size_t error_file_limit(size_t rank_count)
+{
+    return voices_limit(rank_count * 3);
+}
+
+size_t inquest_room(size_t rank_count)
+{
+    return voices_limit(rank_count) + error_file_limit(rank_count);
+}
+
+static bool lost_child_to_sigkill(struct shim *shim, const Rank *rank)
+{
+    AUTO_BUFFER struct buffer words = {0};
+    voices_last_words(shim->voices, rank->rank, &words);
+    for (size_t i = 0; i < COUNT_OF(words_for_killed); i++)
+        if (memmem(buffer_text(&words), words.size, words_for_killed[i],
+                   strlen(words_for_killed[i])))
+            return true;
+    return rank->exit_code == 128 + SIGKILL;
+}
+
+void inquest_rank_failed(struct shim *shim, const Rank *rank)
+{
+    Evidence *evidence = &shim->evidence[rank->rank];
+    if (shim->phase >= PHASE_KILLING)
+        return;
+    if (rank->signal == SIGKILL)
+        evidence->oom_killed = oom_claim(&shim->oom, (pid_t)rank->pid);
+    else if (!rank->stopped && lost_child_to_sigkill(shim, rank))
+        evidence->oom_killed = oom_claim(&shim->oom, 0);
+}
+
+bool inquest_is_bystander(struct shim *shim, const Rank *rank)
+{
+    AUTO_BUFFER struct buffer words = {0};
+    voices_last_words(shim->voices, rank->rank, &words);
+    return rank->signal != SIGKILL && evidence_suggests_bystander(buffer_text(&words), words.size);
+}
+
+bool inquest_ranks_succeeded(const Report *report)
+{
+    for (size_t i = 0; i < report->n_ranks; i++)
+        if (has_failed(report->ranks[i]))
+            return false;
+    return report->n_ranks > 0 && report->stop_cause == STOP_CAUSE__NOT_STOPPED;
+}
+
+/* Each of `expect`, once for each rank that it differs for: as a glob, or as the user wrote it. */
+static char **list_expected(struct shim *shim, bool as_globs, size_t *count)
+{
+    const Spec *spec = shim->plan.launch->spec;
+    char **names = NULL;
+    *count = 0;
+    for (size_t i = 0; inquest_ranks_succeeded(&shim->report) && i < spec->n_expect; i++) {
+        for (uint32_t rank = 0; rank < plan_glob_count(&shim->plan, spec->expect[i]); rank++) {
+            struct placeholder_values values = plan_values(&shim->arena, &shim->plan, rank);
+            ARENA_PUSH(&shim->arena, names, *count,
+                       as_globs ? plan_glob(&shim->arena, &shim->plan, spec->expect[i], rank)
+                                : placeholder_expand(&shim->arena, spec->expect[i], &values));
+        }
+    }
+    return names;
+}
+
+static void add_missing(struct shim *shim, const char *name)
+{
+    Report *report = &shim->report;
+    if (report->n_missing_files < MISSING_MAX)
+        ARENA_PUSH(&shim->arena, report->missing_files, report->n_missing_files,
+                   arena_printf(&shim->arena, "%.*s", MISSING_SIZE_MAX, name));
+}
+
+static void take_error_files(struct shim *shim, const TaskResult *result)
+{
+    size_t count = shim->report.n_ranks;
+    for (size_t i = 0; i < MIN(result->n_error_files, count); i++) {
+        size_t size = MIN(result->error_files[i].len, error_file_limit(count));
+        if (size > 0)
+            shim->evidence[i].error_file = (ProtobufCBinaryData){
+                size, arena_copy(&shim->arena, result->error_files[i].data, size)};
+    }
+}
+
+/* A file that cannot be looked for counts as missing: an unknown outcome is no success. */
+static void collected(struct shim *shim, const void *answer, const char *problem)
+{
+    const TaskResult *result = answer;
+    size_t count;
+    char **expected = list_expected(shim, false, &count);
+    if (!result) {
+        if (count > 0)
+            shim_warn(shim, "cannot look for the files in \"expect\": %s", problem);
+        for (size_t i = 0; i < count; i++)
+            add_missing(shim, expected[i]);
+        return;
+    }
+    take_error_files(shim, result);
+    for (size_t i = 0; i < result->n_missing; i++)
+        if (result->missing[i] < count)
+            add_missing(shim, expected[result->missing[i]]);
+}
+
+void inquest_collect(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_COLLECT, .patience = 30 * SECOND,
+                                            .done = collected};
+    if (shim->report.n_ranks == 0) {
+        scratch_remove(shim);
+        return;
+    }
+    CollectTask collect = COLLECT_TASK__INIT;
+    collect.expect = list_expected(shim, true, &collect.n_expect);
+    collect.since = shim->plan.launch->checkpoints_since ?: shim->report.started_at;
+    if (!scratch_remove(shim)) {
+        collect.scratch = (char *)shim->plan.scratch;
+        collect.error_file_limit = error_file_limit(shim->report.n_ranks);
+        for (uint32_t rank = 0; rank < shim->report.n_ranks; rank++)
+            ARENA_PUSH(&shim->arena, collect.error_files, collect.n_error_files,
+                       plan_error_file(&shim->arena, &shim->plan, rank));
+    }
+    Task task = files_new_task(shim, TASK__BODY_COLLECT);
+    task.collect = &collect;
+    if (collect.n_expect > 0 || collect.n_error_files > 0)
+        errand_start(shim, &type, &task);
+}
+
+void inquest_attach(struct shim *shim)
+{
+    const Report *report = &shim->report;
+    if (inquest_ranks_succeeded(report) && report->n_missing_files == 0)
+        return;
+    for (size_t i = 0; i < report->n_ranks && has_voice(shim, report->ranks[i]); i++) {
+        Evidence *evidence = report->ranks[i]->evidence = &shim->evidence[i];
+        AUTO_BUFFER struct buffer words = {0};
+        evidence->output_when_stopped = voices_last_words(shim->voices, i, &words);
+        evidence->output.data = arena_copy(&shim->arena, buffer_text(&words), words.size);
+        evidence->output.len = words.size;
+    }
+}
+
+void inquest_detach(struct shim *shim)
+{
+    for (size_t i = 0; i < shim->report.n_ranks; i++)
+        shim->report.ranks[i]->evidence = NULL;
+}

@@ -1,0 +1,35 @@
+/*
+ * The ranks' pipes, and the last that each rank has said. The log's thread reads them; the main one
+ * may look at any time, and never has to wait for a disk.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/buffer.h"
+
+/* Takes over the non-blocking pipes, indexed by rank. */
+struct voices *voices_new(const int *pipes, size_t count);
+void voices_free(struct voices *voices);
+
+/* For the log's thread. A pipe is -1 once voices_read has met its end. */
+size_t voices_count(const struct voices *voices);
+int voices_pipe(const struct voices *voices, uint32_t rank);
+size_t voices_read(struct voices *voices, uint32_t rank, char *data, size_t size);
+
+/* Lines from log_files. Those of no one rank, -1, only count towards everyone's total. */
+void voices_add_logged(struct voices *voices, int rank, const char *data, size_t size);
+
+/* How many bytes the rank has written, with those that wait in its pipe. */
+uint64_t voices_total(struct voices *voices, uint32_t rank);
+
+/* All that the rank says from now on comes after dtrain's signal. */
+void voices_mark_stopped(struct voices *voices, uint32_t rank);
+
+/*
+ * Appends the end of its log_files and then of its output, with what waits in its pipe: in all,
+ * voices_limit bytes at most. Returns how many of them came before the mark.
+ */
+size_t voices_last_words(struct voices *voices, uint32_t rank, struct buffer *out);
+
+size_t voices_limit(size_t rank_count);
