@@ -170,6 +170,8 @@ need_test_python() {
     has_modules pytest xdist || pip_install pytest pytest-xdist || die "the tests need pytest"
     has_modules pynvml || pip_install nvidia-ml-py==13.620.70 ||
         say "going on without nvidia-ml-py; the check of NVML's interface will be skipped"
+    have py-spy || [[ -x $BUILD_DIR/python/bin/py-spy ]] || pip_install --upgrade py-spy==0.4.4 ||
+        say "going on without py-spy; the tests of live stacks will be skipped"
 }
 
 # Linters, by version, since each release has opinions of its own

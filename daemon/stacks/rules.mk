@@ -8,4 +8,6 @@ $(LIBEXEC)/dtrain-stacks: $(call main,daemon/stacks) $(LIB)/stacks.a \
 		$(BUILD)/obj/daemon/shim/identity.o $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
 
-$(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/daemon/stacks/*.c)): $(LIB)/stacks.a
+STACKS_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/daemon/stacks/*.c))
+$(STACKS_TESTS): $(LIB)/stacks.a
+$(STACKS_TESTS): private LINK += $(LIB)/common.a
