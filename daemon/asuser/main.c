@@ -11,6 +11,7 @@ static task_fn *const tasks[] = {
     [TASK__BODY_CHECK] = check_run,     [TASK__BODY_PREPARE] = prepare_run,
     [TASK__BODY_APPEND] = append_run,   [TASK__BODY_RESUME] = resume_run,
     [TASK__BODY_COLLECT] = collect_run, [TASK__BODY_FOLLOW] = follow_run,
+    [TASK__BODY_ABORT] = abort_run,
 };
 
 static int become(uid_t uid, TaskResult *result, struct arena *arena, struct error *error)

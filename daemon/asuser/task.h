@@ -14,3 +14,4 @@ task_fn append_run;
 task_fn resume_run;
 task_fn collect_run;
 task_fn follow_run;
+task_fn abort_run;

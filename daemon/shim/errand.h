@@ -14,6 +14,7 @@ enum errand_kind {
     ERRAND_LOG_FILES,
     ERRAND_OUTPUT,
     ERRAND_STACKS,
+    ERRAND_ABORT,
     ERRAND_COLLECT,
     ERRAND_COUNT
 };

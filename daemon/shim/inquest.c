@@ -2,6 +2,7 @@
 #include "daemon/shim/inquest.h"
 
 #include <signal.h>
+#include <sys/wait.h>
 
 #include "daemon/job/evidence.h"
 #include "daemon/shim/files.h"
@@ -68,6 +69,24 @@ bool inquest_ranks_succeeded(const Report *report)
         if (has_failed(report->ranks[i]))
             return false;
     return report->n_ranks > 0 && report->stop_cause == STOP_CAUSE__NOT_STOPPED;
+}
+
+void inquest_review_workers(struct shim *shim)
+{
+    struct offspring *seen = &shim->offspring;
+    offspring_attend(seen);
+    offspring_unwatch(seen);
+    if (seen->deaths == 0 || !inquest_ranks_succeeded(&shim->report))
+        return;
+    int status = seen->first_status;
+    AUTO_FREE char *how =
+        WIFSIGNALED(status) ? xasprintf("was killed by SIG%s", units_signal(WTERMSIG(status)).text)
+                            : xasprintf("exited with code %d", WEXITSTATUS(status));
+    AUTO_FREE char *sentence =
+        xasprintf("the command exited with 0, but %u of its workers died: process %d %s",
+                  seen->deaths, seen->first_pid, how);
+    shim_note(shim, "%s", sentence);
+    shim_warn(shim, "%s", sentence);
 }
 
 /* Each of `expect`, once for each rank that it differs for: as a glob, or as the user wrote it. */

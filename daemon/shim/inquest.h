@@ -12,6 +12,9 @@ bool inquest_is_bystander(struct shim *shim, const Rank *rank);
 /* Whether the ranks started and all exited with 0, of their own accord. */
 bool inquest_ranks_succeeded(const Report *report);
 
+/* When the last rank has ended, before its leftovers are killed: warns of workers that died. */
+void inquest_review_workers(struct shim *shim);
+
 /* Once the job is empty: starts the errand for error files and `expect`, if one is needed. */
 void inquest_collect(struct shim *shim);
 

@@ -102,6 +102,25 @@ void lifecycle_begin(struct shim *shim)
     step_claiming(shim);
 }
 
+static void begin_grace(struct shim *shim, const char *why)
+{
+    const Spec *spec = shim->plan.launch->spec;
+    int signal = (int)spec->stop_signal;
+    shim_note(shim, "%s; stopping the job with SIG%s (grace %s)", why, units_signal(signal).text,
+              units_duration(spec->grace).text);
+    members_signal(&shim->members, signal);
+    members_signal(&shim->members, SIGCONT); /* a stopped process could not act on it */
+    enter(shim, PHASE_GRACE, spec->grace);
+}
+
+static void mark_stopped(struct shim *shim, StopCause cause)
+{
+    bool overrules = cause == STOP_CAUSE__CANCEL || cause == STOP_CAUSE__SICK_GPU;
+    shim->report.stop_cause = shim->hearing.first && !overrules ? STOP_CAUSE__RANK_FAILED : cause;
+    errand_abandon(shim, ERRAND_STACKS);
+    ranks_mark_stopped(shim);
+}
+
 void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
 {
     /* With no mark, the daemon finds that nothing ran. */
@@ -113,18 +132,8 @@ void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
     }
     if (shim->phase != PHASE_RUNNING || shim->running == 0)
         return;
-
-    const Spec *spec = shim->plan.launch->spec;
-    int signal = (int)spec->stop_signal;
-    bool follows_failure =
-        shim->hearing.first && cause != STOP_CAUSE__CANCEL && cause != STOP_CAUSE__SICK_GPU;
-    shim->report.stop_cause = follows_failure ? STOP_CAUSE__RANK_FAILED : cause;
-    ranks_mark_stopped(shim);
-    shim_note(shim, "%s; stopping the job with SIG%s (grace %s)", why, units_signal(signal).text,
-              units_duration(spec->grace).text);
-    members_signal(&shim->members, signal);
-    members_signal(&shim->members, SIGCONT); /* a stopped process could not act on it */
-    enter(shim, PHASE_GRACE, spec->grace);
+    mark_stopped(shim, cause);
+    begin_grace(shim, why);
 }
 
 static void stop_for_failure(struct shim *shim, const Rank *rank)
@@ -152,6 +161,7 @@ static void start_ranks(struct shim *shim)
     start_logging(shim, pipes, shim->running);
     shim->phase = PHASE_RUNNING; /* under the same deadline, the time limit */
     shim->link.stale = true;
+    vigil_begin(shim);
     if (r < 0)
         lifecycle_stop(shim, STOP_CAUSE__RANK_FAILED, error.message);
 }
@@ -198,10 +208,25 @@ static void step_preparing(struct shim *shim)
 
 static void step_running(struct shim *shim)
 {
-    if (shim->running > 0)
-        check_time_limit(shim);
-    else
+    if (shim->running == 0) {
+        inquest_review_workers(shim);
         enter(shim, PHASE_KILLING, KILL_PATIENCE);
+    } else if (vigil_finds_hang(shim)) {
+        mark_stopped(shim, STOP_CAUSE__HUNG);
+        vigil_abort_for_stacks(shim);
+        enter(shim, PHASE_DUMPING, NEVER);
+    } else {
+        check_time_limit(shim);
+    }
+}
+
+static void step_dumping(struct shim *shim)
+{
+    if (errand_is_pending(shim, ERRAND_ABORT))
+        return;
+    AUTO_FREE char *why = xasprintf("the hang_timeout of %s is reached",
+                                    units_duration(shim->plan.launch->spec->hang_timeout).text);
+    begin_grace(shim, why);
 }
 
 static void step_grace(struct shim *shim)
@@ -243,6 +268,8 @@ static void step_killing(struct shim *shim)
         shim_note(shim, "processes of the job are still there %s after SIGKILL",
                   units_duration(KILL_PATIENCE).text);
     }
+    errand_abandon(shim, ERRAND_STACKS);
+    offspring_unwatch(&shim->offspring);
     if (shim->log_files.fd >= 0)
         shutdown(shim->log_files.fd, SHUT_WR); /* its helper takes a last look, and exits */
     inquest_collect(shim);
@@ -305,6 +332,7 @@ static const struct step {
     [PHASE_CLAIMING] = {step_claiming, .repeats = true},
     [PHASE_PREPARING] = {step_preparing},
     [PHASE_RUNNING] = {step_running},
+    [PHASE_DUMPING] = {step_dumping},
     [PHASE_GRACE] = {step_grace},
     [PHASE_KILLING] = {step_killing, .repeats = true},
     [PHASE_COLLECTING] = {step_collecting},
@@ -321,7 +349,8 @@ int64_t lifecycle_advance(struct shim *shim)
         steps[before].take(shim);
     }
     int64_t now = clock_steady();
-    int64_t due = shim->phase == PHASE_RUNNING ? hearing_due(&shim->hearing) : NEVER;
+    int64_t due =
+        shim->phase == PHASE_RUNNING ? MIN(hearing_due(&shim->hearing), vigil_due(shim)) : NEVER;
     int64_t wait = MAX(MIN(shim->deadline, due) - now, 0);
     int64_t backoff = MIN(MILLISECOND + (now - shim->entered_at) / 2, SECOND);
     return steps[shim->phase].repeats ? MIN(wait, backoff) : wait;

@@ -31,19 +31,34 @@ static bool adopt_descriptors(void)
            fcntl(SHIM_LISTEN_FD, F_SETFL, O_NONBLOCK) == 0;
 }
 
+static void pass_signal(struct shim *shim, int signal)
+{
+    if (shim->phase < PHASE_RUNNING) {
+        shim_warn(shim, "SIG%s came before any rank had started, and was not delivered",
+                  units_signal(signal).text);
+        return;
+    }
+    if (signal == SIGSTOP || signal == SIGCONT)
+        shim->vigil.paused = signal == SIGSTOP;
+    members_signal(&shim->members, signal);
+}
+
+static const char *reason_for(StopCause cause)
+{
+    if (cause == STOP_CAUSE__SICK_GPU)
+        return "one of its GPUs has a fault";
+    return cause == STOP_CAUSE__CANCEL ? "cancelled" : "dtraind asks for it";
+}
+
 static void obey(struct shim *shim, const ShimCommand *command)
 {
-    if (command->body_case == SHIM_COMMAND__BODY_STOP && command->stop != STOP_CAUSE__NOT_STOPPED)
-        lifecycle_stop(shim, command->stop,
-                       command->stop == STOP_CAUSE__CANCEL ? "cancelled" : "dtraind asks for it");
-    if (command->body_case != SHIM_COMMAND__BODY_SIGNAL || command->signal == 0 ||
-        command->signal >= NSIG)
-        return;
-    if (shim->phase < PHASE_RUNNING)
-        shim_warn(shim, "SIG%s came before any rank had started, and was not delivered",
-                  units_signal((int)command->signal).text);
-    else
-        members_signal(&shim->members, (int)command->signal);
+    ShimCommand__BodyCase kind = command->body_case;
+    if (kind == SHIM_COMMAND__BODY_STOP && command->stop != STOP_CAUSE__NOT_STOPPED)
+        lifecycle_stop(shim, command->stop, reason_for(command->stop));
+    if (kind == SHIM_COMMAND__BODY_SIGNAL && command->signal > 0 && command->signal < NSIG)
+        pass_signal(shim, (int)command->signal);
+    if (kind == SHIM_COMMAND__BODY_GPUS)
+        vigil_take_readings(&shim->vigil, command->gpus);
 }
 
 /* Exits come first, so that a stop is never taken for the cause of one that preceded it. */
@@ -53,6 +68,7 @@ static void handle_events(struct shim *shim)
     while (read(shim->signal_fd, &info, sizeof(info)) == sizeof(info))
         shim->told_to_end |= info.ssi_signo != SIGCHLD;
     lifecycle_reap(shim);
+    offspring_attend(&shim->offspring);
     if (shim->told_to_end)
         lifecycle_stop(shim, STOP_CAUSE__SHUTDOWN, "dtrain-shim was told to end");
 
@@ -68,6 +84,7 @@ static void await_events(const struct shim *shim, int64_t wait)
         [ERRAND_COUNT] = {.fd = shim->signal_fd, .events = POLLIN},
         {.fd = shim->failure_fd, .events = POLLIN},
         {.fd = SHIM_LISTEN_FD, .events = POLLIN},
+        {.fd = shim->offspring.fd, .events = POLLIN},
         channel_pollfd(&shim->link.peer, POLLIN),
     };
     int64_t until_errand = errand_prepare_wait(shim, fds);
@@ -95,6 +112,7 @@ int main(void)
         .link.peer.fd = -1,
         .members.cgroup_fd = -1,
         .failure_fd = -1,
+        .offspring.fd = -1,
         .scratch_fd = -1,
         .heartbeat_fd = -1,
         .log_files.fd = -1,

@@ -56,6 +56,8 @@ int ranks_start(struct shim *shim, int *pipes, struct error *error)
 
     uint32_t count = spec_process_count(shim->plan.launch->spec);
     shim->evidence = arena_alloc(&shim->arena, count, sizeof(*shim->evidence));
+    if (shim->plan.launch->spec->launch == LAUNCH_MODE__SELF)
+        offspring_watch(&shim->offspring);
     oom_begin(&shim->oom, shim->members.cgroup_fd, shim->owner.uid);
     for (uint32_t i = 0; i < count; i++) {
         Rank *rank = add_rank(shim);

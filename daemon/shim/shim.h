@@ -8,16 +8,19 @@
 #include "daemon/shim/link.h"
 #include "daemon/shim/log_pump.h"
 #include "daemon/shim/members.h"
+#include "daemon/shim/offspring.h"
 #include "daemon/shim/oom.h"
 #include "daemon/shim/output.h"
 #include "daemon/shim/plan.h"
+#include "daemon/shim/vigil.h"
 
 /* An attempt only moves down this list, and may skip. */
 enum phase {
     PHASE_CLAIMING,  /* the disk has no room for the exit record yet */
     PHASE_PREPARING, /* the steps of startup.c */
     PHASE_RUNNING,
-    PHASE_GRACE, /* the polite signal is out */
+    PHASE_DUMPING, /* it hangs, and its Python processes are printing their stacks */
+    PHASE_GRACE,   /* the polite signal is out */
     PHASE_KILLING,
     PHASE_COLLECTING, /* the job is empty; its files are being read */
     PHASE_FLUSHING,   /* the log is complete; the `output` file may not be */
@@ -55,6 +58,8 @@ struct shim {
     Evidence *evidence; /* by rank; it joins the report only for the exit record */
     struct oom_watch oom;
     struct hearing hearing;
+    struct vigil vigil;
+    struct offspring offspring;
 
     int job_dir_fd;
     struct log_writer log;

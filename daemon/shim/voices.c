@@ -9,6 +9,7 @@
 
 #define LIMIT_PER_RANK (16 * KIB)
 #define LIMIT_IN_ALL (768 * KIB)
+#define STACKS_IN_ALL (4 * MIB)
 #define PEEK_MAX MIB
 
 struct voice {
@@ -23,6 +24,7 @@ struct voice {
 struct voices {
     pthread_mutex_t lock;
     size_t limit;
+    size_t kept; /* of each output: the limit, or more */
     uint64_t unattributed;
     size_t count;
     struct voice of[];
@@ -50,7 +52,7 @@ struct voices *voices_new(const int *pipes, size_t count)
 {
     struct voices *voices = xcalloc(1, sizeof(*voices) + count * sizeof(struct voice));
     pthread_mutex_init(&voices->lock, NULL);
-    voices->limit = voices_limit(count);
+    voices->kept = voices->limit = voices_limit(count);
     voices->count = count;
     for (size_t i = 0; i < count; i++)
         voices->of[i].fd = pipes[i];
@@ -88,7 +90,7 @@ size_t voices_read(struct voices *voices, uint32_t rank, char *data, size_t size
         close_fd(&voice->fd);
     if (n <= 0)
         return 0;
-    tail_add(&voice->output, voices->limit, data, (size_t)n);
+    tail_add(&voice->output, voices->kept, data, (size_t)n);
     return (size_t)n;
 }
 
@@ -173,4 +175,21 @@ size_t voices_last_words(struct voices *voices, uint32_t rank, struct buffer *ou
     tail_copy(&output, voice->stopped_at, UINT64_MAX, voices->limit - before, out);
     buffer_free(&output.kept);
     return before;
+}
+
+void voices_keep_more(struct voices *voices)
+{
+    LOCKED(voices);
+    voices->kept = STACKS_IN_ALL / voices->count;
+}
+
+void voices_since_stopped(struct voices *voices, uint32_t rank, struct buffer *out)
+{
+    LOCKED(voices);
+    const struct voice *voice = &voices->of[rank];
+    if (!voice->stopped)
+        return;
+    struct tail output = whole_output(voice, voices->kept);
+    tail_copy(&output, voice->stopped_at, UINT64_MAX, voices->kept, out);
+    buffer_free(&output.kept);
 }

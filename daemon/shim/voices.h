@@ -32,4 +32,8 @@ void voices_mark_stopped(struct voices *voices, uint32_t rank);
  */
 size_t voices_last_words(struct voices *voices, uint32_t rank, struct buffer *out);
 
+/* Makes room for the stacks of many processes, and appends what has come since the mark. */
+void voices_keep_more(struct voices *voices);
+void voices_since_stopped(struct voices *voices, uint32_t rank, struct buffer *out);
+
 size_t voices_limit(size_t rank_count);

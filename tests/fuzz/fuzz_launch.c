@@ -56,6 +56,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         plan.run_dir = plan_wanted_run_dir(&arena, &plan, &must_be_new);
     if (launch->spec->output)
         REQUIRE(plan_path(&arena, &plan, launch->spec->output)[0] == '/');
+    if (launch->spec->resume_checkpoint)
+        plan.checkpoint = plan_glob(&arena, &plan, launch->spec->resume_checkpoint, 0);
+    for (size_t i = 0; i < launch->spec->n_log_files; i++)
+        REQUIRE(plan_glob(&arena, &plan, launch->spec->log_files[i], 0)[0] == '/');
     environment_overruled(&arena, &plan);
     check_rank(&arena, &plan, 0);
     check_rank(&arena, &plan, spec_process_count(launch->spec) - 1);
