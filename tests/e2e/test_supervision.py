@@ -10,6 +10,7 @@ import pytest
 
 from harness import alive, eventually
 from harness.daemon import install
+from harness.nvml import FakeNvml
 
 # Longer than the harness waits, so a test that sat the grace out would fail.
 LONG = "1h"
@@ -247,3 +248,132 @@ def test_data_loaders_do_not_take_the_signal_for_their_trainer(daemon):
     write(daemon, "main.py", LOADER + "import time; print('ready'); time.sleep(600)")
     job = start(daemon, command=["python", "main.py"])
     assert ranks(cancel(daemon, job))[0].signal == signal.SIGTERM
+
+
+# Evidence
+
+LOST_PEER = "raise RuntimeError('[gloo/transport/tcp/pair.cc:598] Connection closed by peer')"
+
+
+def run_script(daemon, source, **spec):
+    (daemon.work / "train.py").write_text(textwrap.dedent(source))
+    return daemon.wait(daemon.submit(command=["python", "train.py"], **spec))
+
+
+def test_a_culprit_that_is_slower_than_its_bystander_gets_to_speak(daemon):
+    source = f"""
+        import os, time
+        rank = int(os.environ["RANK"])
+        if rank == 0:
+            {LOST_PEER}
+        time.sleep(1 if rank == 1 else 600)
+        raise ValueError("bad batch")
+        """
+    shown = run_script(daemon, source, ranks=3)
+    assert (shown.verdict.rank, shown.verdict.message) == (1, "ValueError: bad batch")
+
+
+def test_the_error_file_is_read_as_evidence_and_removed(daemon, owner):
+    report = '{"message": {"message": "KeyError: 7", "extraInfo": {"py_callstack": "KeyError: 7"}}}'
+    command = f"echo '{report}' > $TORCHELASTIC_ERROR_FILE; echo $TORCHELASTIC_ERROR_FILE; exit 1"
+    shown = daemon.wait(daemon.submit(command=command, user=owner))
+    assert shown.verdict.message == "KeyError: 7"
+    assert not Path(daemon.logs(shown.id, "--rank", 0).strip()).parent.exists()
+
+
+def test_a_fifo_for_an_error_file_holds_nothing_up(daemon):
+    shown = daemon.wait(daemon.submit(command="mkfifo $TORCHELASTIC_ERROR_FILE; exit 4"))
+    assert (shown.verdict.kind, shown.exit_code) == ("exit", 4)
+
+
+def test_a_job_that_succeeds_leaves_no_scratch_folder(daemon):
+    log = daemon.finish(command="touch $DTRAIN_HEARTBEAT && echo $DTRAIN_HEARTBEAT")
+    assert log.startswith("/tmp/")
+    assert not Path(log.strip()).parent.exists()
+
+
+# Hangs
+
+STUCK = """
+    import os, resource, time
+    resource.setrlimit(resource.RLIMIT_CORE, [resource.getrlimit(resource.RLIMIT_CORE)[1]] * 2)
+    def wait_for_data():
+        time.sleep(600)
+    def all_reduce():
+        time.sleep(600)
+    wait_for_data() if os.environ["RANK"] == "1" else all_reduce()
+    """
+
+
+def test_the_fault_handler_shows_where_a_hung_rank_stands_and_dumps_no_core(make_daemon):
+    daemon = make_daemon(virtual_gpus=4, py_spy="/nonexistent")
+    shown = run_script(daemon, STUCK, ranks=3, hang_timeout=1)
+    assert (shown.state, shown.verdict.kind, shown.verdict.rank) == ("failed", "hang", 1)
+    assert "wait_for_data" in shown.verdict.message
+    assert "Fatal Python error: Aborted" in daemon.logs(shown.id)
+    assert not list(daemon.work.glob("core*"))
+
+
+def test_without_a_hang_timeout_there_are_only_warnings(make_daemon):
+    daemon = make_daemon(virtual_gpus=4, hang_warning="1s")
+    job = daemon.submit(command="[ $RANK = 1 ] || exec sleep 600", ranks=2)
+    daemon.await_log(job, "the job may hang")
+    eventually(lambda: len(daemon.show(job).warnings) == 2)
+    shown = daemon.show(job)
+    assert shown.state == "running"
+    assert "rank 1 has exited with 0" in shown.warnings[0]
+
+
+def test_a_heartbeat_is_progress(daemon):
+    source = """
+        import os, time
+        for _ in range(6):
+            os.utime(os.environ["DTRAIN_HEARTBEAT"])
+            time.sleep(0.6)
+        """
+    assert run_script(daemon, source, hang_timeout=2).state == "succeeded"
+
+
+# Preflight
+
+
+@pytest.fixture
+def checked(make_daemon, folder):
+    """Start a daemon with fake GPUs, from a copy whose dtrain-check is this shell script."""
+
+    def start(script):
+        daemon = make_daemon(start=False, env=FakeNvml(folder / "nvml").env)
+        daemon.prefix = install(folder / "checked")
+        check = daemon.prefix / "libexec/dtrain/dtrain-check"
+        check.write_text(f"#!/bin/sh\n{script}\n")
+        check.chmod(0o755)
+        return daemon.start()
+
+    return start
+
+
+def test_ranks_start_after_a_good_preflight(checked):
+    daemon = checked("echo checked $CUDA_VISIBLE_DEVICES")
+    command = "echo trained on $CUDA_VISIBLE_DEVICES"
+    log = daemon.finish(command=command, gpus=2, preflight=True, output="all.log")
+    gpus = log.split()[-1]
+    assert log.index(f"checked {gpus}\n") < log.index("trained")
+    assert "checked" in (daemon.work / "all.log").read_text()
+
+
+def test_no_rank_starts_after_a_bad_preflight(checked):
+    daemon = checked("echo looking; echo GPU 0 reads back wrong; exit 1")
+    shown = daemon.wait(daemon.submit(command="touch ran", preflight=True))
+    assert shown.state == "failed"
+    assert "GPU 0 reads back wrong" in shown.reason
+    assert not (daemon.work / "ran").exists()
+
+
+def test_a_stuck_preflight_obeys_cancel_and_the_time_limit(checked):
+    daemon = checked("echo looking; exec sleep 600")
+    cancelled = daemon.submit(command="touch ran", preflight=True)
+    limited = daemon.submit(command="touch ran", preflight=True, time_limit=1)
+    daemon.await_log(cancelled, "looking")
+    daemon.output("cancel", cancelled)
+    assert [daemon.wait(job).state for job in (cancelled, limited)] == ["cancelled", "timeout"]
+    assert not (daemon.work / "ran").exists()

@@ -57,6 +57,8 @@ static void a_trainer_with_a_fault_handler_is_no_loader(void **state)
 {
     assert_catchers(SIGTERM, "2", PROCESS(1, 0, bash, CHLD), PROCESS(2, 1, python, LOADER));
     assert_catchers(SIGTERM, "2", PROCESS(1, 0, python, 0), PROCESS(2, 1, python, LOADER));
+    assert_catchers(SIGTERM, "2", PROCESS(1, 0, uv, CHLD),
+                    PROCESS(2, 1, python, LOADER | BIT(SIGILL)));
 }
 
 static void a_launcher_gets_only_what_it_passes_on(void **state)
