@@ -146,6 +146,8 @@ def measure(prefix, folder, case, culprits):
 
 def report(title, cases, results, runs):
     """Print a table, and return its rate."""
+    if not cases:
+        return 1
     print(f"\n{title:22}{'KIND':13}RIGHT")
     counts = []
     for case, result in zip(cases, results, strict=True):
