@@ -68,7 +68,8 @@ int followed_rank(const char *path)
     for (const char *at = path; *at; at++) {
         for (size_t i = 0; i < COUNT_OF(words); i++) {
             size_t length = strlen(words[i]);
-            if ((at > path && isalpha((unsigned char)at[-1])) || strncasecmp(at, words[i], length))
+            if ((at > path && isalpha((unsigned char)at[-1])) ||
+                strncasecmp(at, words[i], length) != 0)
                 continue;
             const char *digits = at + length + strspn(at + length, "-_.=");
             size_t count = strspn(digits, "0123456789");
