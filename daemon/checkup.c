@@ -49,11 +49,14 @@ static void check_gpus(const struct exam *exam)
 {
     const struct ledger *ledger = &exam->daemon->ledger;
     size_t count = ledger_count(ledger);
-    size_t working = gpu_set_count(ledger_box(ledger).working);
-    if (ledger_problem(ledger))
+    struct sched_box box = ledger_box(ledger);
+    size_t working = gpu_set_count(box.working);
+    if (box.drained)
+        find(exam, HEALTH__PROBLEM, "run \"dtrain-submit undrain\"", "the box is drained");
+    else if (ledger_problem(ledger))
         find(exam, HEALTH__PROBLEM, "see what nvidia-smi says; after a driver upgrade, reboot",
              "GPU jobs wait: %s", ledger_problem(ledger));
-    else if (working < count)
+    else if (box.working != box.present)
         find(exam, HEALTH__PROBLEM, "\"dtrain-submit gpus\" says why",
              "only %zu of %zu can be used", working, count);
     else if (count == 0)

@@ -30,6 +30,22 @@ const struct setting config_settings[] = {
     SETTING(gpu_timeout, &setting_duration, "30s", "how long the driver may take to answer"),
     SETTING(path_timeout, &setting_duration, "10s", "how long a submit may look at its files"),
 
+    SETTING(share_half_life, &setting_duration, "7d", "after this long, past use counts half"),
+    SETTING(gpu_quota, &setting_count, "0", "GPUs that one user may have at once; 0 for no limit",
+            SCHED_GPUS_MAX),
+    SETTING(user_quotas, &setting_quotas, NULL, "other quotas for some users"),
+    SETTING(default_time_limit, &setting_time_bound, "unlimited", "for a job that gives none"),
+    SETTING(max_time_limit, &setting_time_bound, "unlimited",
+            "the longest that a user may ask for"),
+    SETTING(max_grace, &setting_duration, "10m", "for jobs that must give their GPUs back in time"),
+    SETTING(overtake_time, &setting_duration, "24h",
+            "how long jobs that might delay a blocked job may pass it"),
+    SETTING(short_gpus, &setting_count, "0", "GPUs that are kept for short jobs", SCHED_GPUS_MAX),
+    SETTING(short_time, &setting_duration, "1h", "the longest time limit of a short job"),
+    SETTING(outside_min_memory, &setting_size, "100M",
+            "outside use of a GPU below this does not count"),
+    SETTING(bind_cores, &setting_switch, "on", "keep a job on the cores near its GPUs"),
+
     SETTING(hang_warning, &setting_duration, "10m",
             "warn about a job without progress for this long"),
     SETTING(idle_gpu_warning, &setting_duration, "10m",
@@ -223,6 +239,14 @@ int config_reload(struct config *config, struct error *error)
     arena_adopt(&fresh.arena, &config->arena);
     *config = fresh;
     return 0;
+}
+
+struct sched_policy config_policy(const struct config *config)
+{
+    return (struct sched_policy){.half_life = config->share_half_life,
+                                 .overtake = config->overtake_time,
+                                 .short_gpus = (uint32_t)config->short_gpus,
+                                 .short_time = config->short_time};
 }
 
 void config_print_help(FILE *out)

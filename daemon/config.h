@@ -1,6 +1,7 @@
 /* The daemon's settings, from its command line and its configuration file. */
 #pragma once
 
+#include "daemon/sched/sched.h"
 #include "daemon/setting.h"
 
 struct config {
@@ -17,6 +18,18 @@ struct config {
     int64_t gpu_poll_interval;
     int64_t gpu_timeout;
     int64_t path_timeout;
+
+    int64_t share_half_life;
+    uint64_t gpu_quota;
+    struct quotas_setting user_quotas;
+    int64_t default_time_limit;
+    int64_t max_time_limit;
+    int64_t max_grace;
+    int64_t overtake_time;
+    uint64_t short_gpus;
+    int64_t short_time;
+    uint64_t outside_min_memory;
+    bool bind_cores;
 
     int64_t hang_warning;
     int64_t idle_gpu_warning;
@@ -46,6 +59,8 @@ extern const struct setting config_settings[];
 
 /* Loads the same file and flags again. On failure, `config` stays as it was. */
 int config_reload(struct config *config, struct error *error);
+
+struct sched_policy config_policy(const struct config *config);
 
 /* Lists the flags. */
 void config_print_help(FILE *out);

@@ -1,6 +1,8 @@
 /* Decides how a job is held in. */
 #include "daemon/containment.h"
 
+#include "daemon/sched/cores.h"
+
 bool containment_filters_devices(const struct daemon *daemon)
 {
     return daemon->config.device_filter && daemon->runner.protections.device_filter.available &&
@@ -12,7 +14,32 @@ bool containment_has_private_ports(const struct daemon *daemon)
     return daemon->config.private_ports && daemon->runner.protections.private_ports.available;
 }
 
-void containment_allocate(const struct daemon *daemon, const Spec *spec, Allocation *allocation)
+static void bind_near_gpus(const struct ledger *ledger, const Spec *spec, Allocation *allocation,
+                           struct arena *arena)
+{
+    cpu_set_t box;
+    cpu_set_t *near = arena_alloc(arena, allocation->n_gpu_ids, sizeof *near);
+    if (sched_getaffinity(0, sizeof box, &box) < 0)
+        return;
+    for (size_t i = 0; i < allocation->n_gpu_ids; i++) {
+        const GpuDevice *device = ledger_device_at(ledger, allocation->gpu_ids[i]);
+        for (size_t core = 0; core < device->n_cpus; core++)
+            CPU_SET(device->cpus[core], &near[i]);
+    }
+
+    cpu_set_t chosen;
+    struct cores_request request = {&box, (uint32_t)ledger_count(ledger), near,
+                                    (uint32_t)allocation->n_gpu_ids, spec->cpus};
+    if (!cores_choose(&request, &chosen))
+        return;
+    Containment *containment = allocation->containment;
+    for (uint32_t core = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &chosen))
+            ARENA_PUSH(arena, containment->cores, containment->n_cores, core);
+}
+
+void containment_allocate(const struct daemon *daemon, const Spec *spec, Allocation *allocation,
+                          struct arena *arena)
 {
     const struct protections *protections = &daemon->runner.protections;
     Containment *containment = allocation->containment;
@@ -20,6 +47,8 @@ void containment_allocate(const struct daemon *daemon, const Spec *spec, Allocat
     containment->memory = protections->memory_limit.available ? spec->memory : 0;
     containment->private_ports = containment_has_private_ports(daemon);
     containment->device_filter = containment_filters_devices(daemon);
+    if (daemon->config.bind_cores && allocation->n_gpu_ids)
+        bind_near_gpus(&daemon->ledger, spec, allocation, arena);
 
     /* CUDA numbers only the GPUs that it can open. */
     for (size_t i = 0; containment->device_filter && i < allocation->n_cuda_ids; i++)

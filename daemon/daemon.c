@@ -75,6 +75,7 @@ static void on_sample(void *context, const GpuSample *sample, uint64_t poll)
     DriverState before = ledger->driver;
     if (ledger_update(ledger, sample, poll))
         dispatcher_run_soon(daemon);
+    accounts_settle(daemon);
     health_take_sample(daemon, sample, poll);
     if (first)
         open_to_clients(daemon);
@@ -111,6 +112,8 @@ static int open_state(struct daemon *daemon, struct error *error)
         r = store_open(&daemon->store, database, daemon->runner.last_id_at_start > 0, error);
     if (r == 0)
         r = store_each_drain(&daemon->store, restore_drain, &daemon->ledger, error);
+    if (r == 0)
+        r = accounts_load(daemon, error);
     return r < 0 ? r : queue_recover(daemon, error);
 }
 
@@ -124,6 +127,7 @@ int daemon_start(struct daemon *daemon, struct error *error)
         return r;
 
     umask(077);
+    daemon->ledger.config = &daemon->config;
     dispatcher_init(daemon);
     r = open_state(daemon, error);
     if (r < 0) {
@@ -160,6 +164,7 @@ void daemon_stop(struct daemon *daemon)
 {
     journal(LOG_INFO, "stopping; jobs run on, and the next dtraind picks them up");
     service_stopping();
+    accounts_save(daemon);
     listener_close(&daemon->listener);
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_last_commit, daemon);
 }

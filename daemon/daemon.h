@@ -1,6 +1,7 @@
 /* The daemon's parts, wired together. */
 #pragma once
 
+#include "daemon/accounts.h"
 #include "daemon/config.h"
 #include "daemon/dispatcher.h"
 #include "daemon/gpu/ledger.h"
@@ -18,6 +19,7 @@ struct daemon {
     struct ledger ledger;
     struct monitor monitor;
     struct queue queue;
+    struct accounts accounts;
     struct dispatcher dispatcher;
     struct expiry expiry;
     struct listener listener;

@@ -1,16 +1,76 @@
 /* Shows the queue and the ledger to the scheduler, and carries its decisions out. */
 #include "daemon/dispatcher.h"
 
+#include <inttypes.h>
+
 #include "daemon/containment.h"
+#include "daemon/dependencies.h"
 #include "daemon/gpu/health.h"
+#include "daemon/job/restart.h"
+
+/* A sched_world, with the things that it points to. */
+struct scene {
+    struct sched_world world;
+    struct sched_policy policy;
+    struct sched_box box;
+};
+
+static void set_scene(const struct daemon *daemon, struct scene *scene)
+{
+    scene->policy = config_policy(&daemon->config);
+    scene->box = ledger_box(&daemon->ledger);
+    scene->world = (struct sched_world){clock_wall(), &scene->policy, &scene->box,
+                                        daemon->accounts.users, daemon->accounts.count};
+}
+
+void dispatcher_describe_needs(const Spec *spec, struct sched_job *view)
+{
+    view->gpu_count = spec->gpus;
+    view->mix_models = spec->mix_gpu_models;
+    view->preemptible = spec->preemptible;
+    view->gpu_model = spec->gpu_model;
+    view->gpu_memory = spec->gpu_memory;
+    view->time_limit = spec->time_limit;
+    view->grace = spec->grace;
+    view->ports = spec->n_private_ports ? spec->private_ports : NULL;
+    view->priority = spec->priority;
+    view->max_parallel = spec->max_parallel;
+    for (size_t i = 0; i < spec->n_gpu_ids; i++)
+        view->exact_gpus |= GPU_BIT(MIN(spec->gpu_ids[i], SCHED_GPUS_MAX - 1));
+}
 
 void dispatcher_describe(struct live_job *live)
 {
-    const Spec *spec = live->job.spec;
-    live->sched = (struct sched_job){
-        .id = live->job.id, .gpu_count = spec->gpus, .ports = spec->private_ports};
-    for (size_t i = 0; i < spec->n_gpu_ids; i++)
-        live->sched.exact_gpus |= GPU_BIT(MIN(spec->gpu_ids[i], SCHED_GPUS_MAX - 1));
+    const struct job *job = &live->job;
+    struct sched_job *view = &live->sched;
+    dispatcher_describe_needs(job->spec, view);
+    view->id = job->id;
+    view->sweep = job->standing->sweep_size ? job->submission : 0;
+    view->time_limit = restart_time_left(job);
+    view->lift = (int16_t)job->standing->lift;
+    view->held = job->state == JOB_STATE__HELD;
+    view->returning = job->standing->returning;
+    view->reserved_since = job->standing->reserved_since;
+    view->state = !job_holds_gpus(job)               ? SCHED_WAITING
+                  : job->state == JOB_STATE__RUNNING ? SCHED_RUNNING
+                                                     : SCHED_STOPPING;
+    if (view->state == SCHED_WAITING)
+        return;
+    view->started_at = job->recovery->restart_at ?: job->attempt.allocation->made_at;
+    view->ends_by = view->time_limit ? view->started_at + view->time_limit + view->grace : 0;
+    /* Nobody can say when a process that survives SIGKILL will go. */
+    if (job_has_ended(job)) {
+        view->state = SCHED_RUNNING;
+        view->preemptible = false;
+        view->ends_by = 0;
+    }
+}
+
+int dispatcher_check(struct daemon *daemon, const struct sched_job *view, struct error *error)
+{
+    struct scene scene;
+    set_scene(daemon, &scene);
+    return sched_check(&scene.world, view, error);
 }
 
 static void start(struct live_job *live, gpu_set gpus)
@@ -19,63 +79,78 @@ static void start(struct live_job *live, gpu_set gpus)
     Allocation allocation = ALLOCATION__INIT;
     ledger_allocate(&live->daemon->ledger, gpus, &allocation, &arena);
     runner_allocate(&live->daemon->runner, &live->job, &allocation, &arena);
-    containment_allocate(live->daemon, live->job.spec, &allocation);
+    containment_allocate(live->daemon, live->job.spec, &allocation, &arena);
     containment_warn(live->daemon, &live->job);
     queue_apply(live, &(struct job_event){
                           .type = JOB_ALLOCATED, .now = clock_wall(), .allocation = &allocation});
 }
 
-static void restart(struct live_job *live, const struct sched_box *box)
+/* Restarts the job if its pause is over. Otherwise returns when that will be. */
+static int64_t restart_if_due(struct live_job *live, const struct sched_world *world)
 {
-    gpu_set gpus = ledger_gpus_of(&live->daemon->ledger, live->job.attempt.allocation);
-    if (!box->drained && gpu_set_count(gpus & box->working) == live->job.spec->gpus)
+    int64_t due = live->job.recovery->restart_at;
+    gpu_set gpus = live->sched.gpus;
+    if (due == 0 || due > world->now)
+        return due ?: SCHED_NEVER;
+    if (!world->box->drained && gpu_set_count(gpus & world->box->working) == live->job.spec->gpus)
         start(live, gpus);
     else
-        queue_apply(live, &(struct job_event){.type = JOB_DISPLACED, .now = clock_wall()});
+        queue_apply(live, &(struct job_event){.type = JOB_DISPLACED, .now = world->now});
+    return SCHED_NEVER;
 }
 
-/* Restarts the jobs whose pause is over, and returns when the next one's is. */
-static int64_t restart_due_jobs(struct daemon *daemon, int64_t now)
-{
-    struct sched_box box = ledger_box(&daemon->ledger);
-    int64_t next = INT64_MAX;
-    for (size_t i = 0; i < daemon->queue.count; i++) {
-        struct live_job *live = daemon->queue.jobs[i];
-        int64_t due = live->job.recovery->restart_at;
-        if (due > now)
-            next = MIN(next, due);
-        else if (due)
-            restart(live, &box);
-    }
-    return next;
-}
-
-static size_t shared_port_count(const struct live_job *live)
+/* The parts of the view that can change without any event of the job's own. */
+static void refresh(struct live_job *live)
 {
     const struct attempt *attempt = &live->job.attempt;
+    if (live->sched.state != SCHED_WAITING)
+        live->sched.gpus = ledger_gpus_of(&live->daemon->ledger, attempt->allocation);
+    if (!live->sched.ports)
+        return;
     bool private = attempt->live ? attempt->allocation->containment->private_ports
                                  : containment_has_private_ports(live->daemon);
-    return private ? 0 : live->job.spec->n_private_ports;
+    live->sched.port_count = private ? 0 : live->job.spec->n_private_ports;
 }
 
-static void start_queued_jobs(struct daemon *daemon)
+static void carry_out(struct live_job *live, int64_t now)
+{
+    const struct sched_decision *decision = &live->sched.decision;
+    /* Only a job that has, or had, the reservation is worth a look beyond its view. */
+    if (live->sched.reserved_since || live->had_reservation)
+        queue_note_reservation(live);
+
+    if (decision->verdict == SCHED_START) {
+        start(live, decision->gpus);
+    } else if (decision->verdict == SCHED_PREEMPT) {
+        AUTO_FREE char *why = xasprintf("preempted for job %" PRIu64, decision->other);
+        queue_apply(live, &(struct job_event){.type = JOB_PREEMPTED, .now = now, .text = why});
+    }
+}
+
+/* Returns when it wants to run again. */
+static int64_t pass(struct daemon *daemon)
 {
     const struct queue *queue = &daemon->queue;
-    AUTO_FREE struct sched_job **jobs = xcalloc(queue->count, sizeof(void *));
+    struct scene scene;
+    set_scene(daemon, &scene);
+    AUTO_FREE struct sched_job **views = xcalloc(queue->count, sizeof(void *));
     size_t count = 0;
+    int64_t next = SCHED_NEVER;
     for (size_t i = 0; i < queue->count; i++) {
         struct live_job *live = queue->jobs[i];
-        live->sched.running = job_holds_gpus(&live->job);
-        live->sched.port_count = shared_port_count(live);
+        refresh(live);
+        int64_t due =
+            live->sched.state == SCHED_WAITING ? next : restart_if_due(live, &scene.world);
+        next = MIN(next, due);
         if (!job_is_done(&live->job))
-            jobs[count++] = &live->sched;
+            views[count++] = &live->sched;
     }
 
-    struct sched_box box = ledger_box(&daemon->ledger);
-    sched_pass(&box, jobs, count);
+    scene.box = ledger_box(&daemon->ledger); /* a displaced job has changed it */
+    int64_t again = sched_pass(&scene.world, views, count);
     for (size_t i = 0; i < count; i++)
-        if (!jobs[i]->running && jobs[i]->decision.verdict == SCHED_START)
-            start(CONTAINER_OF(jobs[i], struct live_job, sched), jobs[i]->decision.gpus);
+        carry_out(CONTAINER_OF(views[i], struct live_job, sched), scene.world.now);
+    return MIN(next, again);
 }
 
 static void on_wake(uv_timer_t *timer)
@@ -86,15 +161,20 @@ static void on_wake(uv_timer_t *timer)
 void dispatcher_run(struct daemon *daemon)
 {
     struct dispatcher *dispatcher = &daemon->dispatcher;
+    if (dispatcher->started && dispatcher->review_dependencies)
+        dependencies_review(daemon);
     uv_idle_stop(&dispatcher->soon);
     if (!dispatcher->started)
         return;
-    int64_t now = clock_wall();
-    int64_t next = restart_due_jobs(daemon, now);
-    start_queued_jobs(daemon);
+    dispatcher->review_dependencies = false;
+
+    accounts_settle(daemon);
+    int64_t next = pass(daemon);
     health_follow_drain(daemon);
-    if (next != INT64_MAX)
-        loop_timer_start(&dispatcher->wake, on_wake, next - now);
+    if (next == SCHED_NEVER)
+        uv_timer_stop(&dispatcher->wake);
+    else
+        loop_timer_start(&dispatcher->wake, on_wake, next - clock_wall());
 }
 
 static void on_soon(uv_idle_t *idle)

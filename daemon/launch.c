@@ -79,6 +79,7 @@ static void describe_job(const struct job *job, Launch *request)
     request->attempt = job->attempts - 1;
     request->uid = job->uid;
     request->run_dir = job->resolved->run_dir;
+    request->after_run_dir = job->resolved->after_run_dir;
     request->checkpoints_since = job->resolved->checkpoints_since;
     request->bad_checkpoints = job->recovery->bad_checkpoints;
     request->n_bad_checkpoints = job->recovery->n_bad_checkpoints;

@@ -4,26 +4,36 @@
 #include <inttypes.h>
 
 #include "daemon/daemon.h"
+#include "daemon/job/restart.h"
 #include "daemon/journal.h"
 #include "daemon/launch.h"
 
-static int compare_id(const void *id, const void *slot)
+/* The position of the first job whose id is not below `id`. */
+static size_t position_of(const struct queue *queue, uint64_t id)
 {
-    uint64_t wanted = *(const uint64_t *)id;
-    uint64_t found = (*(struct live_job *const *)slot)->job.id;
-    return (wanted > found) - (wanted < found);
+    size_t low = 0;
+    for (size_t high = queue->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (queue->jobs[middle]->job.id < id)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
-static struct live_job **find_slot(const struct queue *queue, uint64_t id)
+struct queue_span queue_span(const struct queue *queue, uint64_t first_id, size_t count)
 {
-    return queue->count ? bsearch(&id, queue->jobs, queue->count, sizeof(void *), compare_id)
-                        : NULL;
+    size_t first = position_of(queue, first_id);
+    size_t found = position_of(queue, first_id + count) - first;
+    return (struct queue_span){found ? queue->jobs + first : NULL, found};
 }
 
 struct live_job *queue_find(const struct queue *queue, uint64_t id)
 {
-    struct live_job **slot = find_slot(queue, id);
-    return slot ? *slot : NULL;
+    size_t position = position_of(queue, id);
+    return position < queue->count && queue->jobs[position]->job.id == id ? queue->jobs[position]
+                                                                          : NULL;
 }
 
 static void launch(void *live, const struct error *failure)
@@ -37,6 +47,13 @@ static void stop(void *context, const struct error *failure)
     struct live_job *live = context;
     if (live->run)
         run_stop(live->run, live->job.stop_cause);
+}
+
+static void retime(void *context, const struct error *failure)
+{
+    struct live_job *live = context;
+    if (live->run)
+        run_set_time_limit(live->run, restart_time_left(&live->job));
 }
 
 struct ended_attempt {
@@ -62,7 +79,7 @@ static void retire(void *context, const struct error *failure)
 {
     struct live_job *live = context;
     struct queue *queue = &live->daemon->queue;
-    struct live_job **slot = find_slot(queue, live->job.id);
+    struct live_job **slot = queue->jobs + position_of(queue, live->job.id);
     size_t later = (size_t)(queue->jobs + --queue->count - slot);
     memmove(slot, slot + 1, later * sizeof(void *));
     expiry_nudge(live->daemon);
@@ -84,6 +101,7 @@ static void release_gpus(struct daemon *daemon, const struct job *job)
 {
     bool ask_driver = job->attempt.allocation->n_gpu_uuids && !daemon->ledger.is_virtual;
     ledger_release(&daemon->ledger, job->id, ask_driver ? monitor_refresh(&daemon->monitor) : 0);
+    accounts_save(daemon);
 }
 
 static void notify_watchers(struct live_job *live)
@@ -100,23 +118,41 @@ void queue_apply(struct live_job *live, const struct job_event *event)
     struct writer *writer = daemon->store.writer;
     struct job_actions actions = job_step(&live->job, event);
 
-    if (actions.save)
+    if (actions.save) {
         record(live, actions.note, event->now);
+        dispatcher_describe(live);
+        daemon->dispatcher.review_dependencies |= job_has_ended(&live->job);
+    }
+    if (actions.respec)
+        store_save_spec(&daemon->store, &live->job);
     if (actions.launch) {
         ledger_claim(&daemon->ledger, live->job.attempt.allocation, live->job.id);
+        accounts_settle(daemon);
         writer_then(writer, WRITER_UNTIL_DURABLE, launch, live);
     }
     if (actions.stop)
         writer_then(writer, WRITER_ONE_TRY, stop, live);
+    if (actions.retime)
+        writer_then(writer, WRITER_ONE_TRY, retime, live);
     if (actions.release)
         release_gpus(daemon, &live->job);
     if (actions.forget)
         forget_when_durable(daemon, &live->job);
     if (actions.save && job_is_done(&live->job))
         writer_then(writer, WRITER_UNTIL_DURABLE, retire, live);
-    if (actions.save && !live->job.attempt.live)
+    if (actions.save && !actions.launch)
         dispatcher_run_soon(daemon);
     notify_watchers(live);
+}
+
+void queue_note_reservation(struct live_job *live)
+{
+    Standing *standing = live->job.standing;
+    live->had_reservation = live->sched.reserved_since != 0;
+    if (standing->reserved_since == live->sched.reserved_since)
+        return;
+    standing->reserved_since = live->sched.reserved_since;
+    store_save_job(&live->daemon->store, &live->job);
 }
 
 struct live_job *queue_add(struct daemon *daemon, struct job *job)
@@ -125,6 +161,13 @@ struct live_job *queue_add(struct daemon *daemon, struct job *job)
     *live = (struct live_job){.job = *job, .daemon = daemon};
     *job = (struct job){0};
     dispatcher_describe(live);
+    live->sched.user = accounts_index(daemon, live->job.uid, live->job.user);
+    live->had_reservation = live->sched.reserved_since != 0;
+    const Spec *spec = live->job.spec;
+    if ((spec->n_after || spec->n_after_any) && !live->job.standing->unblocked) {
+        live->sched.dependency = spec->n_after ? spec->after[0] : spec->after_any[0];
+        daemon->dispatcher.review_dependencies = true;
+    }
 
     struct queue *queue = &daemon->queue;
     queue->jobs = xreallocarray(queue->jobs, roundup(queue->count + 1, 1024), sizeof(void *));

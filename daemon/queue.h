@@ -19,6 +19,7 @@ struct watcher {
 struct live_job {
     struct job job;
     struct sched_job sched;
+    bool had_reservation; /* at the last pass */
     struct daemon *daemon;
     struct run *run;           /* NULL unless an attempt has been handed to the runner */
     struct held_end *held_end; /* its end, while the driver is asked whether a GPU caused it */
@@ -30,6 +31,7 @@ struct live_job {
 struct queue {
     struct live_job **jobs; /* by id */
     size_t count;
+    size_t arriving;        /* jobs that are being committed */
     uint64_t last_id;       /* the last one given out */
     uint64_t last_added_id; /* later ones belong to submits that are being committed */
 };
@@ -41,6 +43,17 @@ int queue_recover(struct daemon *daemon, struct error *error);
 struct live_job *queue_add(struct daemon *daemon, struct job *job);
 
 struct live_job *queue_find(const struct queue *queue, uint64_t id);
+
+/* The jobs that are here among `count` ids from `first_id` on. Valid in this turn of the loop. */
+struct queue_span {
+    struct live_job *const *jobs;
+    size_t count;
+};
+
+struct queue_span queue_span(const struct queue *queue, uint64_t first_id, size_t count);
+
+/* Records since when the scheduler has been keeping GPUs for the job, if that has changed. */
+void queue_note_reservation(struct live_job *live);
 
 /* Steps the job's state machine, and carries out what it asks for. */
 void queue_apply(struct live_job *live, const struct job_event *event);

@@ -82,6 +82,30 @@ static int parse_numbers(const struct input *input, void *field)
     return 0;
 }
 
+static int parse_time_bound(const struct input *input, void *field)
+{
+    *(int64_t *)field = 0;
+    return streq(input->text, "unlimited") ? 0 : parse_duration(input, field);
+}
+
+static int parse_quotas(const struct input *input, void *field)
+{
+    struct quotas_setting *quotas = field;
+    *quotas = (struct quotas_setting){0};
+    for (char *rest = arena_strdup(input->arena, input->text); rest;) {
+        char *word = strsep(&rest, ", ");
+        const char *name = strsep(&word, ":");
+        uint64_t number;
+        if (!*name && !word)
+            continue;
+        if (!*name || !word || units_parse_count(word, UINT32_MAX, &number) < 0)
+            return -EINVAL;
+        ARENA_PUSH(input->arena, quotas->items, quotas->count,
+                   ((struct quota){name, (uint32_t)number}));
+    }
+    return 0;
+}
+
 static int parse_group(const struct input *input, void *field)
 {
     struct group_setting *group = field;
@@ -98,6 +122,10 @@ static int parse_group(const struct input *input, void *field)
 const struct setting_type setting_size = {"SIZE", "a size such as 512M, or \"unlimited\"",
                                           parse_size};
 const struct setting_type setting_numbers = {"N,N...", "a list of whole numbers", parse_numbers};
+const struct setting_type setting_time_bound = {"TIME", "a duration such as 2d, or \"unlimited\"",
+                                                parse_time_bound};
+const struct setting_type setting_quotas = {"USER:N,...", "a list such as \"root:0, guest:1\"",
+                                            parse_quotas};
 const struct setting_type setting_switch = {"on|off", "on or off", parse_switch};
 const struct setting_type setting_group = {"GROUP", "a group that exists", parse_group};
 const struct setting_type setting_text = {"TEXT", "some text", parse_text};

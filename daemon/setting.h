@@ -19,20 +19,30 @@ struct numbers_setting {
     size_t count;
 };
 
+struct quotas_setting {
+    struct quota {
+        const char *name;
+        uint32_t number;
+    } * items;
+    size_t count;
+};
+
 struct group_setting {
     const char *name; /* NULL if there is none */
     gid_t gid;
 };
 
-extern const struct setting_type setting_text;     /* const char * */
-extern const struct setting_type setting_name;     /* const char *, like a host name */
-extern const struct setting_type setting_path;     /* const char *, made absolute */
-extern const struct setting_type setting_count;    /* uint64_t */
-extern const struct setting_type setting_duration; /* int64_t, above 0 */
-extern const struct setting_type setting_size;     /* uint64_t; "unlimited" gives 0 */
-extern const struct setting_type setting_numbers;  /* struct numbers_setting */
-extern const struct setting_type setting_switch;   /* bool */
-extern const struct setting_type setting_group;    /* struct group_setting; looks the name up */
+extern const struct setting_type setting_text;       /* const char * */
+extern const struct setting_type setting_name;       /* const char *, like a host name */
+extern const struct setting_type setting_path;       /* const char *, made absolute */
+extern const struct setting_type setting_count;      /* uint64_t */
+extern const struct setting_type setting_duration;   /* int64_t, above 0 */
+extern const struct setting_type setting_size;       /* uint64_t; "unlimited" gives 0 */
+extern const struct setting_type setting_numbers;    /* struct numbers_setting */
+extern const struct setting_type setting_time_bound; /* int64_t; "unlimited" gives 0 */
+extern const struct setting_type setting_quotas;     /* struct quotas_setting */
+extern const struct setting_type setting_switch;     /* bool */
+extern const struct setting_type setting_group;      /* struct group_setting; looks the name up */
 
 /* Parses `text` into the setting's field of `record`. */
 int setting_apply(const struct setting *setting, void *record, struct arena *arena,

@@ -66,6 +66,14 @@ static void warn_of_unused_gpus(struct live_job *live)
     queue_apply(live, &(struct job_event){.type = JOB_WARNED, .now = clock_wall(), .text = text});
 }
 
+static bool is_untouched(const GpuDevice *device)
+{
+    for (size_t i = 0; i < device->n_processes; i++)
+        if (!device->processes[i]->display)
+            return false;
+    return device->load <= 0;
+}
+
 static void watch_job(struct live_job *live)
 {
     const struct ledger *ledger = &live->daemon->ledger;
@@ -78,7 +86,7 @@ static void watch_job(struct live_job *live)
         ARENA_PUSH(&arena, readings.load, readings.n_load, device ? device->load : -1);
         ARENA_PUSH(&arena, readings.memory_used, readings.n_memory_used,
                    device ? device->memory_used : 0);
-        if (device && device->n_processes == 0 && device->load <= 0)
+        if (device && is_untouched(device))
             unused |= GPU_BIT(device->index % SCHED_GPUS_MAX);
     }
     live->unused_gpus &= unused;

@@ -49,7 +49,7 @@ bool ledger_update(struct ledger *ledger, const GpuSample *sample, uint64_t poll
 
     struct sched_box after = ledger_box(ledger);
     return before.driver_works != after.driver_works || before.working != after.working ||
-           before.free != after.free;
+           before.free != after.free || before.outside != after.outside;
 }
 
 const char *ledger_problem(const struct ledger *ledger)
@@ -86,17 +86,52 @@ static const char *problem_of(const struct ledger *ledger, const GpuDevice *devi
     return is_empty(device->uuid) || device->index >= SCHED_GPUS_MAX ? "it cannot be named" : NULL;
 }
 
+const GpuProcess *ledger_outsider(const struct ledger *ledger, const GpuDevice *device)
+{
+    if (ledger_problem(ledger) || find_claim(ledger, device))
+        return NULL;
+    const GpuProcess *largest = NULL;
+    uint64_t total = 0;
+    bool unmeasured = false;
+    for (size_t i = 0; i < device->n_processes; i++) {
+        const GpuProcess *process = device->processes[i];
+        if (process->display)
+            continue;
+        total += process->memory;
+        unmeasured |= process->memory == 0;
+        if (!largest || process->memory > largest->memory)
+            largest = process;
+    }
+    return unmeasured || total >= ledger->config->outside_min_memory ? largest : NULL;
+}
+
+static void add_to_box(const struct ledger *ledger, const GpuDevice *device, struct sched_box *box)
+{
+    gpu_set bit = GPU_BIT(device->index);
+    struct sched_gpu *gpu = &box->gpus[device->index];
+    gpu->model = device->model;
+    gpu->memory = device->memory_total;
+    for (size_t i = 0; i < MIN(device->n_closeness, SCHED_GPUS_MAX); i++)
+        gpu->closeness[i] = (uint8_t)MIN(device->closeness[i], SCHED_NVLINK);
+
+    box->present |= bit;
+    if (problem_of(ledger, device) || ledger_find_drain(ledger, device->uuid))
+        return;
+    box->working |= bit;
+    if (ledger_outsider(ledger, device))
+        box->outside |= bit;
+    else if (!find_claim(ledger, device))
+        box->free |= bit;
+}
+
 struct sched_box ledger_box(const struct ledger *ledger)
 {
     struct sched_box box = {.driver_works = !ledger_problem(ledger),
                             .drained = ledger_find_drain(ledger, LEDGER_WHOLE_BOX)};
     for (size_t i = 0; i < ledger_count(ledger); i++) {
         const GpuDevice *device = ledger->inventory->devices[i];
-        if (problem_of(ledger, device) || ledger_find_drain(ledger, device->uuid))
-            continue;
-        box.working |= GPU_BIT(device->index);
-        if (!find_claim(ledger, device) && device->n_processes == 0)
-            box.free |= GPU_BIT(device->index);
+        if (device->index < SCHED_GPUS_MAX && !device->mig)
+            add_to_box(ledger, device, &box);
     }
     return box;
 }
@@ -106,7 +141,11 @@ static void describe_use(const struct ledger *ledger, const GpuDevice *device, G
 {
     const struct claim *claim = find_claim(ledger, device);
     const char *problem = problem_of(ledger, device);
-    if (problem) {
+    const GpuProcess *process = ledger_outsider(ledger, device);
+    if (device->mig && !problem) {
+        info->state = GPU_STATE__MIG;
+        problem = info->note = "in MIG mode, so it is not handed out";
+    } else if (problem) {
         info->state = GPU_STATE__UNAVAILABLE;
         info->note = arena_strdup(arena, problem);
     }
@@ -123,8 +162,7 @@ static void describe_use(const struct ledger *ledger, const GpuDevice *device, G
     } else if (claim && !problem) {
         info->state = GPU_STATE__UNAVAILABLE;
         info->note = arena_printf(arena, "checking that job %" PRIu64 " has left it", claim->job);
-    } else if (device->n_processes && !problem) {
-        const GpuProcess *process = device->processes[0];
+    } else if (process && !problem) {
         info->state = GPU_STATE__BUSY;
         info->user = arena_strdup(arena, process->user);
         info->note =

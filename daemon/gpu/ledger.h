@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/wire.h"
+#include "daemon/config.h"
 #include "daemon/sched/sched.h"
 #include "proto/api.pb-c.h"
 #include "proto/gpumon.pb-c.h"
@@ -22,8 +23,9 @@ struct drain {
     bool quarantine; /* it is sick, rather than drained by hand */
 };
 
-/* A zeroed ledger knows nothing yet. */
+/* With only `config` set, a ledger knows nothing yet. */
 struct ledger {
+    const struct config *config;
     struct arena arena;
     const GpuSample *inventory; /* the last one from a working driver, or NULL */
     bool sampled;
@@ -69,6 +71,9 @@ const GpuDevice *ledger_device_named(const struct ledger *ledger, const char *uu
 
 /* The job that has the GPU now, or 0. */
 uint64_t ledger_holder(const struct ledger *ledger, const GpuDevice *device);
+
+/* The main process that makes a GPU busy although no job has it, or NULL. */
+const GpuProcess *ledger_outsider(const struct ledger *ledger, const GpuDevice *device);
 
 /* Those of an allocation's GPUs that are present, by the numbers that they have now. */
 gpu_set ledger_gpus_of(const struct ledger *ledger, const Allocation *allocation);

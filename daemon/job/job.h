@@ -19,7 +19,7 @@ struct attempt {
 };
 
 struct job {
-    struct arena arena; /* user, spec, resolved and recovery */
+    struct arena arena; /* user, and the messages after it */
     uint64_t id;
     uint64_t submission;
     uid_t uid;
@@ -27,6 +27,7 @@ struct job {
     Spec *spec;
     Resolved *resolved;
     Recovery *recovery;
+    Standing *standing;
 
     JobState state;
     StopCause stop_cause; /* what the daemon has asked of the shim */
@@ -42,8 +43,8 @@ struct job {
 };
 
 enum job_event_type {
-    JOB_ALLOCATED,   /* it starts, or restarts, on `allocation` */
-    JOB_CANCELLED,   /* by `text` */
+    JOB_ALLOCATED, /* it starts, or restarts, on `allocation` */
+    JOB_CANCELLED,
     JOB_REPORTED,    /* the shim sent `report` */
     JOB_FINISHED,    /* nothing of the attempt is left; `report` is its exit record */
     JOB_VANISHED,    /* nothing is left, not even an exit record */
@@ -51,6 +52,13 @@ enum job_event_type {
     JOB_DISPLACED,   /* it cannot restart on the GPUs that it has */
     JOB_GPU_FAULTED, /* `gpu` is sick, as `text` says */
     JOB_WARNED,      /* with `text` */
+    JOB_HELD,
+    JOB_RELEASED,
+    JOB_UPDATED,   /* as `update` says */
+    JOB_REQUEUED,  /* to come back held if `hold` */
+    JOB_PREEMPTED, /* as `text` says */
+    JOB_UNBLOCKED, /* its dependencies are met; `text` is the first one's run_dir, or NULL */
+    JOB_STRANDED,  /* they never will be, as `text` says */
 };
 
 struct job_event {
@@ -60,14 +68,19 @@ struct job_event {
     const Report *report;
     const char *text;
     uint32_t gpu;
+    const UpdateRequest *update;
+    bool hold;
+    bool by_admin; /* rather than by its owner */
 };
 
 /* What the caller must do, in this order. */
 struct job_actions {
     bool save;      /* record the job and its attempt */
     char note[512]; /* and, unless it is empty, this line of its timeline */
+    bool respec;    /* and its spec, which seldom changes */
     bool launch;
     bool stop;
+    bool retime;  /* tell the shim of a new time limit */
     bool release; /* its GPUs */
     bool forget;  /* the attempt's files */
 };
@@ -81,6 +94,14 @@ struct job_actions job_step(struct job *job, const struct job_event *event);
 bool job_warn(struct job *job, const char *text);
 
 void job_clear(struct job *job);
+
+/* Lays the priority and the time limit of `changes`, where it has them, over a spec. */
+void job_change_spec(Spec *spec, const Spec *changes);
+
+static inline bool job_is_waiting(const struct job *job)
+{
+    return job->state == JOB_STATE__QUEUED || job->state == JOB_STATE__HELD;
+}
 
 static inline bool job_has_ended(const struct job *job)
 {

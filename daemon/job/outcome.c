@@ -79,6 +79,9 @@ struct outcome outcome_of(struct arena *arena, const struct job *job, const Repo
     switch (report->stop_cause) {
     case STOP_CAUSE__CANCEL: /* only the job knows by whom */
         return plain(JOB_STATE__CANCELLED, arena_strdup(arena, job->reason ?: "cancelled"));
+    case STOP_CAUSE__REQUEUE:
+    case STOP_CAUSE__PREEMPTED:
+        return plain(JOB_STATE__QUEUED, arena_strdup(arena, job->reason ?: "requeued"));
     case STOP_CAUSE__TIME_LIMIT:
         return plain(JOB_STATE__TIMEOUT, arena_printf(arena, "reached its time limit of %s",
                                                       units_duration(job->spec->time_limit).text));

@@ -5,7 +5,7 @@
 #include "daemon/job/verdict.h"
 
 struct outcome {
-    JobState state;
+    JobState state;     /* queued, if it was stopped to run again later */
     const char *reason; /* NULL on success */
     struct judgement judgement;
 };

@@ -110,16 +110,23 @@ static char *mask_pair(struct arena *arena, const char *pair)
     return mask_text(arena, pair);
 }
 
+static void mask_words(struct arena *arena, char *const *words, size_t count, char **masked)
+{
+    for (size_t i = 0; i < count; i++) {
+        bool secret = i > 0 && announces_secret(words[i - 1], strlen(words[i - 1])) &&
+                      !text_after(words[i], "--");
+        masked[i] = secret ? SECRETS_MASK : mask_pair(arena, words[i]);
+    }
+}
+
 Spec *secrets_mask_spec(struct arena *arena, const Spec *spec)
 {
     Spec *masked = wire_copy(arena, spec);
     for (size_t i = 0; i < spec->n_env; i++)
         masked->env[i] = mask_pair(arena, spec->env[i]);
-    for (size_t i = 0; i < spec->n_argv; i++) {
-        bool secret = i > 0 && announces_secret(spec->argv[i - 1], strlen(spec->argv[i - 1])) &&
-                      !text_after(spec->argv[i], "--");
-        masked->argv[i] = secret ? SECRETS_MASK : mask_pair(arena, spec->argv[i]);
-    }
+    mask_words(arena, spec->argv, spec->n_argv, masked->argv);
+    mask_words(arena, spec->resume_args, spec->n_resume_args, masked->resume_args);
+    mask_words(arena, spec->point, spec->n_point, masked->point);
     if (spec->shell)
         masked->shell = mask_text(arena, spec->shell);
     if (spec->setup)

@@ -1,8 +1,12 @@
 /* Whether this box can take a job at all. */
 #include "daemon/rpc/admission.h"
 
+#include <inttypes.h>
+
 #include "common/file.h"
+#include "common/spec.h"
 #include "common/text.h"
+#include "daemon/dependencies.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
 {
@@ -43,29 +47,71 @@ static int check_preflight(const struct daemon *daemon, const Spec *spec, struct
     return 0;
 }
 
-static int check_queue_length(const struct daemon *daemon, uid_t uid, struct error *error)
+static int check_queue_length(const struct daemon *daemon, const struct applicant *applicant,
+                              struct error *error)
 {
     const struct queue *queue = &daemon->queue;
     uint64_t most = daemon->config.max_queued_jobs;
-    if (!most || queue->count < most)
+    if (!most || queue->count + queue->arriving + applicant->job_count <= most)
         return 0;
-    size_t own = 0;
+    size_t own = queue->arriving;
     for (size_t i = 0; i < queue->count; i++)
-        own += queue->jobs[i]->job.uid == uid && !job_has_ended(&queue->jobs[i]->job);
-    if (own < most)
+        own += queue->jobs[i]->job.uid == applicant->uid && !job_has_ended(&queue->jobs[i]->job);
+    if (own + applicant->job_count <= most)
         return 0;
     return error_say(error, -EDQUOT,
-                     "you have %zu job%s queued or running, and max_queued_jobs allows no more; "
-                     "wait for some, or cancel them",
-                     own, text_plural(own));
+                     "you have %zu job%s queued or running, and max_queued_jobs allows no more "
+                     "than %" PRIu64 "; wait for some, or cancel them",
+                     own, text_plural(own), most);
 }
 
-int admission_check(const struct daemon *daemon, uid_t uid, const Spec *spec, struct error *error)
+int admission_check_time(const struct config *config, const Spec *spec, struct error *error)
 {
-    if (geteuid() != 0 && uid != geteuid())
-        return error_say(error, -EPERM, "this dtraind runs jobs only for the user who started it");
+    int64_t longest = config->max_time_limit;
+    if (longest && (!spec->time_limit || spec->time_limit > longest))
+        return error_in_key(error, "time_limit",
+                            "a job on this box can have a time limit of %s at most; with "
+                            "\"resume\", a rerun carries on from there",
+                            units_duration(longest).text);
+    /* Where GPUs are promised back by some time, a long grace would break the promise. */
+    bool promised = longest || config->short_gpus || spec->preemptible;
+    if (promised && spec->grace > config->max_grace)
+        return error_in_key(error, "grace", "this job's grace can be %s at most on this box",
+                            units_duration(config->max_grace).text);
+    return 0;
+}
+
+void admission_fill_defaults(const struct daemon *daemon, Spec *spec, struct arena *arena)
+{
+    const struct config *config = &daemon->config;
+    spec_fill_defaults(spec, ledger_has_gpus(&daemon->ledger), arena);
+    if (spec->has_time_limit)
+        return;
+    spec->time_limit = config->default_time_limit ?: config->max_time_limit;
+    if (config->max_time_limit)
+        spec->time_limit = MIN(spec->time_limit, config->max_time_limit);
+    spec->has_time_limit = spec->time_limit != 0;
+}
+
+static int check_with_scheduler(struct daemon *daemon, const struct applicant *applicant,
+                                const Spec *spec, struct error *error)
+{
+    struct sched_job view = {.user = accounts_index(daemon, applicant->uid, applicant->user)};
+    dispatcher_describe_needs(spec, &view);
+    return dispatcher_check(daemon, &view, error);
+}
+
+int admission_check(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
+                    struct error *error)
+{
     int r = check_gpus(daemon, spec, error);
     if (r == 0)
+        r = admission_check_time(&daemon->config, spec, error);
+    if (r == 0)
+        r = check_with_scheduler(daemon, applicant, spec, error);
+    if (r == 0)
         r = check_preflight(daemon, spec, error);
-    return r < 0 ? r : check_queue_length(daemon, uid, error);
+    if (r == 0)
+        r = dependencies_check(daemon, applicant->uid, spec, error);
+    return r < 0 ? r : check_queue_length(daemon, applicant, error);
 }

@@ -43,6 +43,3 @@ const struct job *call_find_job(struct call *call);
 void call_reply_with_job(struct call *call);
 
 bool call_owns(const struct call *call, const struct job *job);
-
-/* The job as the caller may see it. */
-JobInfo *call_describe(struct call *call, const struct job *job);

@@ -1,4 +1,5 @@
 /* list: the jobs in memory and those in the database, merged newest first, a page at a time. */
+#include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
 
 #define PAGE_SIZE_MAX 1000
@@ -7,6 +8,8 @@
 struct page {
     struct call *call;
     struct store_filter filter;
+    uint64_t first_id; /* nothing below this is wanted */
+    bool fold_sweeps;
     size_t limit;
     size_t unseen_live; /* queue->jobs below this are still to be offered */
     JobList list;
@@ -19,15 +22,19 @@ static bool is_full(const struct page *page)
 
 static void offer(struct page *page, const struct job *job)
 {
-    const struct store_filter *filter = &page->filter;
+    struct store_filter *filter = &page->filter;
     JobList *list = &page->list;
-    if (is_full(page) || job->id >= filter->before_id || !(filter->states >> job->state & 1) ||
-        (filter->user && !streq(filter->user, job->user)))
+    if (is_full(page) || job->id >= filter->before_id || job->id < page->first_id ||
+        !(filter->states >> job->state & 1) || (filter->user && !streq(filter->user, job->user)))
         return;
-    if (list->n_jobs == page->limit)
+    if (list->n_jobs == page->limit) {
         list->next_before_id = list->jobs[list->n_jobs - 1]->id;
-    else
-        ARENA_PUSH(&page->call->arena, list->jobs, list->n_jobs, call_describe(page->call, job));
+        return;
+    }
+    JobInfo *info =
+        page->fold_sweeps ? describe_sweep(page->call, job) : describe_job(page->call, job);
+    ARENA_PUSH(&page->call->arena, list->jobs, list->n_jobs, info);
+    filter->before_id = info->id; /* which passes over the rest of a folded sweep */
 }
 
 static void offer_live_down_to(struct page *page, uint64_t id)
@@ -43,7 +50,7 @@ static int offer_stored(void *context, struct job *job)
     offer_live_down_to(page, job->id);
     if (!queue_find(&page->call->daemon->queue, job->id))
         offer(page, job);
-    return is_full(page);
+    return is_full(page) || job->id <= page->first_id;
 }
 
 static struct store_filter filter_of(const ListRequest *request)
@@ -60,16 +67,33 @@ static struct store_filter filter_of(const ListRequest *request)
     return filter;
 }
 
+/* Returns false if the call has been refused. */
+static bool narrow_to_sweep(struct page *page, uint64_t id)
+{
+    page->call->job_id = id;
+    const struct job *job = call_find_job(page->call);
+    if (!job)
+        return false;
+    page->first_id = job->submission;
+    page->filter.before_id =
+        MIN(page->filter.before_id, job->submission + MAX(job->standing->sweep_size, 1));
+    page->filter.most_recent = 0;
+    return true;
+}
+
 static void handle_list(struct call *call, const struct job *unused)
 {
     const ListRequest *request = call->request->list;
     struct page page = {
         .call = call,
         .filter = filter_of(request),
+        .fold_sweeps = request->fold_sweeps,
         .limit = request->limit ? MIN(request->limit, PAGE_SIZE_MAX) : PAGE_SIZE_MAX,
         .unseen_live = call->daemon->queue.count,
         .list = JOB_LIST__INIT,
     };
+    if (request->sweep && !narrow_to_sweep(&page, request->sweep))
+        return;
     struct error error;
     bool wants_ended = page.filter.states >> JOB_STATE__SUCCEEDED;
     if (wants_ended &&

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/log_reader.h"
+#include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
 
 /* Where inotify is used up, or the job's directory is about to be made. */
@@ -150,7 +151,7 @@ static void start_read(struct reading *reading)
         dispose(reading);
         return;
     }
-    call->reply.logs->job = call_describe(call, job);
+    call->reply.logs->job = describe_job(call, job);
     reading->busy = true;
     reading->stale = false;
     loop_offload(read_batch, on_batch_read, reading);

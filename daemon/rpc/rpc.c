@@ -6,13 +6,15 @@
 #define SMALL_REQUEST_MAX (16 * KIB)
 
 static const struct rpc *const rpcs[] = {
-    [REQUEST__BODY_SUBMIT] = &rpc_submit, [REQUEST__BODY_LIST] = &rpc_list,
-    [REQUEST__BODY_SHOW] = &rpc_show,     [REQUEST__BODY_LOGS] = &rpc_logs,
-    [REQUEST__BODY_WAIT] = &rpc_wait,     [REQUEST__BODY_CANCEL] = &rpc_cancel,
-    [REQUEST__BODY_SIGNAL] = &rpc_signal, [REQUEST__BODY_REMOVE] = &rpc_remove,
-    [REQUEST__BODY_GPUS] = &rpc_gpus,     [REQUEST__BODY_DOCTOR] = &rpc_doctor,
-    [REQUEST__BODY_STACKS] = &rpc_stacks, [REQUEST__BODY_RECALL] = &rpc_recall,
-    [REQUEST__BODY_DRAIN] = &rpc_drain,
+    [REQUEST__BODY_SUBMIT] = &rpc_submit,   [REQUEST__BODY_LIST] = &rpc_list,
+    [REQUEST__BODY_SHOW] = &rpc_show,       [REQUEST__BODY_LOGS] = &rpc_logs,
+    [REQUEST__BODY_WAIT] = &rpc_wait,       [REQUEST__BODY_CANCEL] = &rpc_cancel,
+    [REQUEST__BODY_SIGNAL] = &rpc_signal,   [REQUEST__BODY_REMOVE] = &rpc_remove,
+    [REQUEST__BODY_GPUS] = &rpc_gpus,       [REQUEST__BODY_DOCTOR] = &rpc_doctor,
+    [REQUEST__BODY_STACKS] = &rpc_stacks,   [REQUEST__BODY_RECALL] = &rpc_recall,
+    [REQUEST__BODY_DRAIN] = &rpc_drain,     [REQUEST__BODY_HOLD] = &rpc_hold,
+    [REQUEST__BODY_RELEASE] = &rpc_release, [REQUEST__BODY_UPDATE] = &rpc_update,
+    [REQUEST__BODY_REQUEUE] = &rpc_requeue, [REQUEST__BODY_USAGE] = &rpc_usage,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */

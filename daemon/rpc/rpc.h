@@ -33,6 +33,11 @@ extern const struct rpc rpc_doctor;
 extern const struct rpc rpc_stacks;
 extern const struct rpc rpc_recall;
 extern const struct rpc rpc_drain;
+extern const struct rpc rpc_hold;
+extern const struct rpc rpc_release;
+extern const struct rpc rpc_update;
+extern const struct rpc rpc_requeue;
+extern const struct rpc rpc_usage;
 
 /* Checks the caller's access, and hands the call to its handler. */
 void rpc_dispatch(struct call *call);

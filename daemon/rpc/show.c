@@ -1,5 +1,6 @@
 /* show: one job, and for its owner the spec and the history. */
 #include "daemon/job/secrets.h"
+#include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
 
 /* Not every report is committed, so the latest one is fresher than the database. */
@@ -38,7 +39,7 @@ static void on_history_committed(void *context, const struct error *failure)
         if (details.attempts[i]->verdict)
             details.attempts[i]->verdict->node = (char *)call->daemon->config.node_name;
     call->reply.details = &details;
-    call->reply.job = call_describe(call, job);
+    call->reply.job = describe_job(call, job);
     call_reply(call);
 }
 

@@ -2,21 +2,27 @@
 #include <inttypes.h>
 
 #include "common/spec.h"
+#include "common/sweep.h"
 #include "daemon/containment.h"
 #include "daemon/helper.h"
 #include "daemon/job/advice.h"
 #include "daemon/rpc/admission.h"
+#include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
 #include "proto/asuser.pb-c.h"
 
 #define REQUEST_ID_MAX 64
+
+/* Each job of a sweep has its own copy of the spec. */
+#define SWEEP_WEIGHT_MAX (64 * MIB)
 
 struct submit {
     LIST_ENTRY(submit) link;
     struct call *call;
     struct helper *check;
     const Resolved *resumed; /* of the job that it takes over from */
-    struct job job;
+    struct job *jobs;
+    size_t count;
 };
 
 /* Those that are accepted and not yet committed, so that the database cannot find a repeat. */
@@ -68,60 +74,98 @@ static void on_committed(void *context, const struct error *failure)
     struct submit *submit = context;
     struct call *call = submit->call;
     LIST_REMOVE(submit, link);
+    call->daemon->queue.arriving -= submit->count;
+    call->job_id = submit->jobs[0].id;
+    for (size_t i = 0; i < submit->count; i++) {
+        if (failure)
+            job_clear(&submit->jobs[i]);
+        else
+            queue_add(call->daemon, &submit->jobs[i]);
+    }
     if (failure) {
-        job_clear(&submit->job);
         call_refuse(call, REFUSAL_KIND__REFUSED,
                     "the job cannot be recorded, and is not queued: %s", failure->message);
         return;
     }
-    call->job_id = queue_add(call->daemon, &submit->job)->job.id;
     dispatcher_run(call->daemon);
     call_reply_with_job(call);
 }
 
-static void build_job(struct submit *submit, const TaskResult *checked)
+static const Spec *spec_of(const struct submit *submit, size_t index, struct arena *arena)
+{
+    const Spec *spec = request_of(submit)->spec;
+    return spec->sweep ? sweep_member(arena, spec, index) : spec;
+}
+
+static void build_job(struct submit *submit, size_t index, const TaskResult *checked)
 {
     const SubmitRequest *request = request_of(submit);
-    struct job *job = &submit->job;
+    AUTO_ARENA struct arena arena = {0};
+    struct job *job = &submit->jobs[index];
+    job_init(job, checked->user, spec_of(submit, index, &arena), checked->resolved);
     job->uid = submit->call->caller.uid;
-    job_init(job, checked->user, request->spec, checked->resolved);
+    job->submitted_at = clock_wall();
+    job->standing->sweep_size = request->spec->sweep ? (uint32_t)submit->count : 0;
     if (request->resumes) {
         const Resolved *old = submit->resumed;
         job->resolved->run_dir = old->run_dir ? arena_strdup(&job->arena, old->run_dir) : NULL;
         job->resolved->has_checkpoints_since = old->has_checkpoints_since;
         job->resolved->checkpoints_since = old->checkpoints_since;
     }
-    job->submitted_at = clock_wall();
-    advice_give(job);
-    containment_warn(submit->call->daemon, job);
+    /* What holds for one job of a sweep holds for all, and once is enough to say it. */
+    if (index == 0) {
+        advice_give(job);
+        containment_warn(submit->call->daemon, job);
+    }
 }
 
 static void commit(struct submit *submit, const TaskResult *checked)
 {
     const SubmitRequest *request = request_of(submit);
     struct daemon *daemon = submit->call->daemon;
-    struct job *job = &submit->job;
-    build_job(submit, checked);
-    job->id = job->submission = ++daemon->queue.last_id;
-
+    for (size_t i = 0; i < submit->count; i++) {
+        build_job(submit, i, checked);
+        submit->jobs[i].id = ++daemon->queue.last_id;
+        submit->jobs[i].submission = submit->jobs[0].id;
+        store_add_job(&daemon->store, &submit->jobs[i]);
+    }
+    store_add_submission(&daemon->store, submit->jobs, request->request_id, request->submitter);
     LIST_INSERT_HEAD(&in_progress, submit, link);
-    store_add_submission(&daemon->store, job, request->request_id, request->submitter);
-    store_add_job(&daemon->store, job);
+    daemon->queue.arriving += submit->count;
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, submit);
 }
 
 static void answer_dry_run(struct submit *submit, const TaskResult *checked)
 {
     struct call *call = submit->call;
-    build_job(submit, checked);
-    call->reply.job = call_describe(call, &submit->job);
-    job_clear(&submit->job);
+    build_job(submit, 0, checked);
+    call->reply.job = describe_job(call, submit->jobs);
+    job_clear(submit->jobs);
 
     JobDetails details = JOB_DETAILS__INIT;
     details.spec = call->request->submit->spec;
     details.resolved = checked->resolved;
     call->reply.details = &details;
     call_reply(call);
+}
+
+static void admit(struct submit *submit, const TaskResult *checked)
+{
+    struct call *call = submit->call;
+    const SubmitRequest *request = request_of(submit);
+    if (!request->dry_run && answer_repeat(call)) /* one may have overtaken us meanwhile */
+        return;
+    struct error error;
+    struct applicant applicant = {call->caller.uid, checked->user, submit->count};
+    if (admission_check(call->daemon, &applicant, request->spec, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
+    submit->jobs = arena_alloc(&call->arena, submit->count, sizeof *submit->jobs);
+    if (request->dry_run)
+        answer_dry_run(submit, checked);
+    else
+        commit(submit, checked);
 }
 
 static void on_checked(void *context, void *answer, int code)
@@ -143,10 +187,8 @@ static void on_checked(void *context, void *answer, int code)
         error_in_key(&error, checked->key, "%s", checked->error);
         call_refuse_with(call, *checked->key ? REFUSAL_KIND__BAD_SPEC : REFUSAL_KIND__REFUSED,
                          &error);
-    } else if (request_of(submit)->dry_run) {
-        answer_dry_run(submit, checked);
-    } else if (!answer_repeat(call)) { /* one may have overtaken us meanwhile */
-        commit(submit, checked);
+    } else {
+        admit(submit, checked);
     }
 }
 
@@ -166,7 +208,7 @@ static int start_check(struct submit *submit, struct error *error)
 
     const SubmitRequest *request = request_of(submit);
     CheckTask check = CHECK_TASK__INIT;
-    check.spec = request->spec;
+    check.spec = (Spec *)spec_of(submit, 0, &call->arena);
     check.env = request->submitter->env;
     check.n_env = request->submitter->n_env;
     Task task = TASK__INIT;
@@ -205,14 +247,42 @@ static int validate(const SubmitRequest *request, struct error *error)
         return error_say(error, -EINVAL,
                          "the job has a key that dtraind " DTRAIN_VERSION
                          " does not know; upgrade it");
+    if (request->resumes && request->spec->sweep)
+        return error_in_key(error, "sweep", "a whole sweep cannot resume one job");
     int r = spec_validate(request->spec, error);
     return r < 0 ? r : spec_validate_submitter(request->submitter, request->spec, error);
+}
+
+static int check_weight(const struct submit *submit, struct error *error)
+{
+    Spec shared = *request_of(submit)->spec;
+    const Sweep *sweep = take_pointer(&shared.sweep);
+    if (!sweep)
+        return 0;
+    size_t point = 0; /* at its longest */
+    for (size_t row = 0; row < sweep->n_rows; row++) {
+        size_t longest = 0;
+        for (size_t i = 0; i < sweep->rows[row]->n_values; i++)
+            longest = MAX(longest, strlen(sweep->rows[row]->values[i]));
+        point = sweep->is_grid ? point + longest : MAX(point, longest * sweep->n_names);
+    }
+    if ((spec__get_packed_size(&shared) + point) * submit->count <= SWEEP_WEIGHT_MAX)
+        return 0;
+    return error_in_key(error, "sweep",
+                        "the sweep's %zu jobs come to more than %s; move what they share into a "
+                        "script or a config, or split the sweep",
+                        submit->count, units_size(SWEEP_WEIGHT_MAX).text);
 }
 
 static void handle_submit(struct call *call, const struct job *unused)
 {
     SubmitRequest *request = call->request->submit;
     struct error error;
+    if (geteuid() != 0 && call->caller.uid != geteuid()) {
+        call_refuse(call, REFUSAL_KIND__DENIED,
+                    "this dtraind runs jobs only for the user who started it");
+        return;
+    }
     if (validate(request, &error) < 0) {
         call_refuse_with(call, REFUSAL_KIND__BAD_SPEC, &error);
         return;
@@ -224,9 +294,9 @@ static void handle_submit(struct call *call, const struct job *unused)
     submit->call = call;
     if (request->resumes && !find_resumed(submit))
         return;
-    spec_fill_defaults(request->spec, ledger_has_gpus(&call->daemon->ledger), &call->arena);
-    if (admission_check(call->daemon, call->caller.uid, request->spec, &error) < 0 ||
-        start_check(submit, &error) < 0)
+    admission_fill_defaults(call->daemon, request->spec, &call->arena);
+    submit->count = request->spec->sweep ? sweep_size(request->spec->sweep) : 1;
+    if (check_weight(submit, &error) < 0 || start_check(submit, &error) < 0)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 

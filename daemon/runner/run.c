@@ -20,6 +20,7 @@ struct run {
 
     struct channel *channel;
     StopCause stop;
+    int64_t time_limit;
     uint64_t pending_signals; /* bit n - 1 for signal n */
     struct error launch_error;
 
@@ -58,6 +59,9 @@ static void send_commands(struct run *run)
     if (!run->channel)
         return;
     ShimCommand command = SHIM_COMMAND__INIT;
+    command.body_case = SHIM_COMMAND__BODY_TIME_LIMIT;
+    command.time_limit = run->time_limit;
+    channel_send(run->channel, &command);
     if (run->stop != STOP_CAUSE__NOT_STOPPED) {
         command.body_case = SHIM_COMMAND__BODY_STOP;
         command.stop = run->stop;
@@ -205,7 +209,10 @@ struct run *run_ensure_started(const struct runner *runner, const Launch *launch
                                void *context)
 {
     struct run *run = xcalloc(1, sizeof *run);
-    *run = (struct run){.on_event = on_event, .context = context, .stop = stop};
+    *run = (struct run){.on_event = on_event,
+                        .context = context,
+                        .stop = stop,
+                        .time_limit = launch->spec->time_limit};
     run->probe = (struct probe){
         .jobs_fd = runner->jobs_fd,
         .path = arena_printf(&run->arena, SHIM_DIR_FORMAT, launch->job_id, launch->attempt),
@@ -225,6 +232,12 @@ struct run *run_ensure_started(const struct runner *runner, const Launch *launch
 void run_stop(struct run *run, StopCause cause)
 {
     run->stop = cause;
+    send_commands(run);
+}
+
+void run_set_time_limit(struct run *run, int64_t time_limit)
+{
+    run->time_limit = time_limit;
     send_commands(run);
 }
 

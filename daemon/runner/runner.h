@@ -44,8 +44,9 @@ struct run *run_ensure_started(const struct runner *runner, const Launch *launch
                                const Allocation *allocation, StopCause stop, run_event_fn *on_event,
                                void *context);
 
-/* Both are delivered as soon as the shim can be reached. */
+/* These are delivered as soon as the shim can be reached. */
 void run_stop(struct run *run, StopCause cause);
+void run_set_time_limit(struct run *run, int64_t time_limit);
 void run_signal(struct run *run, int signal);
 
 /* News that is worth nothing later: dropped if the shim cannot take it now. */

@@ -1,143 +1,126 @@
-/* First come, first served. Jobs that need no GPU, or wait for something else, block nobody. */
+/* One pass: note what runs, put the waiting jobs in line, and decide for each in turn. */
 #include "daemon/sched/sched.h"
 
-#include <inttypes.h>
+#include "daemon/sched/decide.h"
+#include "daemon/sched/forecast.h"
+#include "daemon/sched/line.h"
+#include "daemon/sched/preemption.h"
 
-#include "common/text.h"
-#include "common/units.h"
+/* Further back, a start time would be a guess that costs more than it tells. */
+#define FORECAST_PLACES 1000
 
-struct pass {
-    const struct sched_box *box;
-    gpu_set free;
-    const struct sched_job *first_blocked;
-    const struct sched_job **port_holders;
-    size_t port_holder_count;
-};
+/* Shares drift while jobs run, and can move a job that fits ahead of the reservation. */
+#define DRIFT_INTERVAL (10 * MINUTE)
 
-size_t gpu_set_list(gpu_set set, uint32_t ids[SCHED_GPUS_MAX])
+/* The line jumps about in memory, so jobs are fetched this many places early. */
+#define FETCH_AHEAD 16
+
+static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_t other)
 {
-    size_t count = 0;
-    for (; set; set &= set - 1)
-        ids[count++] = (uint32_t)__builtin_ctzll(set);
-    return count;
+    job->decision = (struct sched_decision){.verdict = verdict, .other = other};
+    job->reserved_since = 0;
 }
 
-static gpu_set lowest(gpu_set set, uint32_t count)
+static void prefetch(const struct sched_job *job)
 {
-    gpu_set rest = set;
-    while (count-- > 0)
-        rest &= rest - 1;
-    return set & ~rest;
+    for (size_t offset = 0; offset < offsetof(struct sched_job, gpus) + 63; offset += 64)
+        __builtin_prefetch((const char *)job + offset);
 }
 
-static void hold_ports(struct pass *pass, const struct sched_job *job)
+static void survey(struct pass *pass, struct line *line, struct sched_job *const *jobs,
+                   size_t count)
 {
-    if (job->port_count)
-        pass->port_holders[pass->port_holder_count++] = job;
-}
-
-static bool find_port_clash(const struct pass *pass, const struct sched_job *job,
-                            struct sched_decision *decision)
-{
-    for (size_t mine = 0; mine < job->port_count; mine++) {
-        for (size_t i = 0; i < pass->port_holder_count; i++) {
-            const struct sched_job *holder = pass->port_holders[i];
-            for (size_t theirs = 0; theirs < holder->port_count; theirs++) {
-                if (job->ports[mine] != holder->ports[theirs])
-                    continue;
-                *decision = (struct sched_decision){
-                    .verdict = SCHED_WAIT_PORT, .count = job->ports[mine], .other = holder->id};
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
-static struct sched_decision decide(const struct pass *pass, const struct sched_job *job)
-{
-    const struct sched_box *box = pass->box;
-    if (box->drained)
-        return (struct sched_decision){.verdict = SCHED_WAIT_DRAIN};
-    if (job->gpu_count && !box->driver_works)
-        return (struct sched_decision){.verdict = SCHED_WAIT_DRIVER};
-    if (job->gpu_count > gpu_set_count(box->working) || (job->exact_gpus & ~box->working))
-        return (struct sched_decision){.verdict = SCHED_WAIT_REPAIR};
-
-    struct sched_decision clash;
-    if (find_port_clash(pass, job, &clash))
-        return clash;
-
-    gpu_set gpus = job->exact_gpus ? job->exact_gpus : lowest(pass->free, job->gpu_count);
-    uint32_t missing = job->gpu_count - gpu_set_count(gpus & pass->free);
-    if (missing)
-        return (struct sched_decision){
-            .verdict = SCHED_WAIT_GPUS, .count = missing, .gpus = job->exact_gpus & ~pass->free};
-    if (job->gpu_count && pass->first_blocked)
-        return (struct sched_decision){.verdict = SCHED_WAIT_TURN,
-                                       .other = pass->first_blocked->id};
-    return (struct sched_decision){.verdict = SCHED_START, .gpus = gpus};
-}
-
-void sched_pass(const struct sched_box *box, struct sched_job *const *jobs, size_t count)
-{
-    AUTO_FREE const struct sched_job **holders = xcalloc(count, sizeof(void *));
-    struct pass pass = {.box = box, .free = box->free, .port_holders = holders};
-    for (size_t i = 0; i < count; i++)
-        if (jobs[i]->running)
-            hold_ports(&pass, jobs[i]);
-
     for (size_t i = 0; i < count; i++) {
+        if (i + FETCH_AHEAD < count)
+            prefetch(jobs[i + FETCH_AHEAD]);
         struct sched_job *job = jobs[i];
-        if (job->running)
-            continue;
-        job->decision = decide(&pass, job);
-        if (job->decision.verdict == SCHED_START) {
-            pass.free &= ~job->decision.gpus;
-            hold_ports(&pass, job);
-        } else if (job->decision.verdict == SCHED_WAIT_GPUS && !pass.first_blocked) {
-            pass.first_blocked = job;
+        if (job->state != SCHED_WAITING) {
+            set_aside(job, SCHED_UNDECIDED, 0);
+            pass_add_holder(pass, job);
+            line_count_held(line, job);
+        } else if (job->held) {
+            set_aside(job, SCHED_WAIT_HELD, 0);
+        } else if (job->dependency) {
+            set_aside(job, SCHED_WAIT_DEPENDENCY, job->dependency);
+        } else {
+            line_add(line, job, i);
         }
     }
+    preemption_find_borrowed(pass);
 }
 
-static void explain_gpus(const struct sched_decision *decision, struct buffer *out)
+static void watch_the_clock(struct pass *pass, const struct sched_job *job)
 {
-    const char *plural = text_plural(decision->count);
-    uint32_t ids[SCHED_GPUS_MAX];
-    size_t count = gpu_set_list(decision->gpus, ids);
-    if (count)
-        buffer_printf(out, "waiting for GPU%s %s", plural, units_ranges(ids, count).text);
-    else
-        buffer_printf(out, "waiting for %u more GPU%s", decision->count, plural);
+    int64_t overdue_at = job->reserved_since + pass->world->policy->overtake;
+    if (job->reserved_since && overdue_at > pass->now)
+        pass_wake_at(pass, overdue_at);
+    if (job->decision.verdict == SCHED_WAIT_RESERVATION)
+        pass_wake_at(pass, pass->now + DRIFT_INTERVAL);
 }
 
-void sched_explain(const struct sched_decision *decision, struct buffer *out)
+static void decide_in_turn(struct pass *pass, const struct line *line,
+                           struct sched_job *const *jobs)
 {
-    switch (decision->verdict) {
-    case SCHED_UNDECIDED:
-    case SCHED_START:
-        buffer_add_string(out, "about to start");
-        break;
-    case SCHED_WAIT_DRIVER:
-        buffer_add_string(out, "waiting for the GPU driver");
-        break;
-    case SCHED_WAIT_DRAIN:
-        buffer_add_string(out, "waiting: the box is drained");
-        break;
-    case SCHED_WAIT_REPAIR:
-        buffer_add_string(out,
-                          "waiting for GPUs that are out of order; see \"dtrain-submit gpus\"");
-        break;
-    case SCHED_WAIT_GPUS:
-        explain_gpus(decision, out);
-        break;
-    case SCHED_WAIT_PORT:
-        buffer_printf(out, "waiting for port %u, which job %" PRIu64 " uses", decision->count,
-                      decision->other);
-        break;
-    case SCHED_WAIT_TURN:
-        buffer_printf(out, "waiting behind job %" PRIu64, decision->other);
-        break;
+    uint32_t place = 0;
+    for (size_t i = 0; i < line->count; i++) {
+        if (i + FETCH_AHEAD < line->count)
+            prefetch(jobs[line->entries[i + FETCH_AHEAD].index]);
+        struct sched_job *job = jobs[line->entries[i].index];
+        decide(pass, job);
+        if (job->gpu_count && job->decision.verdict != SCHED_START)
+            job->decision.place = ++place;
+        watch_the_clock(pass, job);
     }
+}
+
+/* What nobody could use within a quota goes to preemptible jobs beyond theirs. */
+static void lend_idle_gpus(struct pass *pass, const struct line *line,
+                           struct sched_job *const *jobs)
+{
+    for (size_t i = 0; i < line->count && pass->free; i++) {
+        if (!line_is_preemptible(&line->entries[i]))
+            continue;
+        struct sched_job *job = jobs[line->entries[i].index];
+        if (job->decision.verdict == SCHED_WAIT_QUOTA && decide_loan(pass, job))
+            pass_wake_at(pass, pass->now); /* to close the gap in the places */
+    }
+}
+
+static bool is_blocked(const struct sched_job *job)
+{
+    enum sched_verdict verdict = job->decision.verdict;
+    return verdict == SCHED_WAIT_GPUS || verdict == SCHED_WAIT_RESERVATION ||
+           verdict == SCHED_WAIT_SHORT;
+}
+
+static void forecast_starts(const struct pass *pass, const struct line *line,
+                            struct sched_job *const *jobs)
+{
+    struct forecast forecast = {0};
+    for (size_t i = 0; i < MIN(line->count, FORECAST_PLACES); i++) {
+        struct sched_job *job = jobs[line->entries[i].index];
+        if (!is_blocked(job))
+            continue;
+        struct request request;
+        decide_describe(pass, job, &request);
+        int64_t start = forecast_book(&forecast, pass, &request);
+        /* The forecast knows GPUs alone, and would promise too much to a job with other limits. */
+        bool limited = job->max_parallel || pass->world->users[job->user].quota;
+        job->decision.starts_at = limited && !job->decision.reserved ? 0 : start;
+    }
+}
+
+int64_t sched_pass(const struct sched_world *world, struct sched_job *const *jobs, size_t count)
+{
+    AUTO(pass_free) struct pass pass;
+    AUTO(line_free) struct line line;
+    pass_init(&pass, world);
+    line_init(&line, world, count);
+
+    survey(&pass, &line, jobs, count);
+    line_sort(&line);
+    decide_in_turn(&pass, &line, jobs);
+    lend_idle_gpus(&pass, &line, jobs);
+    forecast_starts(&pass, &line, jobs);
+    return pass.next_pass;
 }

@@ -2,31 +2,83 @@
 #pragma once
 
 #include "common/buffer.h"
+#include "common/clock.h"
+#include "common/error.h"
+#include "daemon/sched/gpu_set.h"
 
-#define SCHED_GPUS_MAX 64
+#define SCHED_NEVER INT64_MAX
+#define SCHED_USERS_MAX 65536
 
-/* Bit n stands for the GPU that nvidia-smi numbers n. */
-typedef uint64_t gpu_set;
+enum sched_closeness {
+    SCHED_ACROSS_SYSTEM,
+    SCHED_SAME_NUMA_NODE,
+    SCHED_SAME_HOST_BRIDGE,
+    SCHED_SEVERAL_SWITCHES,
+    SCHED_SAME_SWITCH,
+    SCHED_NVLINK,
+};
 
-#define GPU_BIT(index) ((gpu_set)1 << (index))
+struct sched_gpu {
+    const char *model;                 /* NULL counts as "" */
+    uint64_t memory;                   /* bytes */
+    uint8_t closeness[SCHED_GPUS_MAX]; /* an enum sched_closeness for each other GPU */
+};
 
-static inline uint32_t gpu_set_count(gpu_set set)
-{
-    return (uint32_t)__builtin_popcountll(set);
-}
+/* A working GPU that is not free, outside or held by a job is taken to be free in a moment. */
+struct sched_box {
+    bool driver_works;
+    bool drained;
+    gpu_set present; /* all that could be handed out whole, even if drained or sick for now */
+    gpu_set working;
+    gpu_set free;
+    gpu_set outside; /* busy with a process that is no job's */
+    struct sched_gpu gpus[SCHED_GPUS_MAX];
+};
 
-/* Writes the members in ascending order, and returns how many there are. */
-size_t gpu_set_list(gpu_set set, uint32_t ids[SCHED_GPUS_MAX]);
+struct sched_policy {
+    int64_t half_life;   /* of past use; 0: it is never forgotten */
+    int64_t overtake;    /* for how long jobs that might delay a blocked job may pass it */
+    uint32_t short_gpus; /* this many, the highest numbered, are kept for short jobs */
+    int64_t short_time;  /* the longest time limit of a short job */
+};
+
+#define SCHED_POLICY_DEFAULT                                            \
+    {                                                                   \
+        .half_life = 7 * DAY, .overtake = 24 * HOUR, .short_time = HOUR \
+    }
+
+struct sched_user {
+    double usage;       /* decayed GPU-hours, as of `charged_at` */
+    int64_t charged_at; /* 0: never */
+    uint32_t quota;     /* the most GPUs at once; 0: no quota */
+};
+
+/* All that a decision depends on, but for the jobs. */
+struct sched_world {
+    int64_t now;
+    const struct sched_policy *policy;
+    const struct sched_box *box;
+    const struct sched_user *users; /* charged up to `now`, or nearly */
+    size_t user_count;              /* at most SCHED_USERS_MAX */
+};
 
 enum sched_verdict {
-    SCHED_UNDECIDED,
-    SCHED_START,       /* on `gpus` */
-    SCHED_WAIT_DRIVER, /* nothing is known of the GPUs */
-    SCHED_WAIT_DRAIN,  /* the box is drained */
-    SCHED_WAIT_REPAIR, /* too few of them work */
-    SCHED_WAIT_GPUS,   /* `count` more, or exactly `gpus` */
-    SCHED_WAIT_PORT,   /* port `count`, which job `other` has */
-    SCHED_WAIT_TURN,   /* behind job `other` */
+    SCHED_UNDECIDED, /* also for a running job that is left alone */
+    SCHED_START,     /* on `gpus` */
+    SCHED_PREEMPT,   /* stop this running job, for job `other` */
+    SCHED_WAIT_HELD,
+    SCHED_WAIT_DEPENDENCY,  /* job `other` */
+    SCHED_WAIT_DRAIN,       /* the box is drained */
+    SCHED_WAIT_DRIVER,      /* nothing is known of the GPUs */
+    SCHED_WAIT_REPAIR,      /* too few of them work */
+    SCHED_WAIT_OUTSIDE,     /* outside processes have `gpus` */
+    SCHED_WAIT_SWEEP,       /* `count` of its sweep run already */
+    SCHED_WAIT_PORT,        /* port `count`, which job `other` has */
+    SCHED_WAIT_QUOTA,       /* of `count` GPUs; behind its owner's job `other`, if not 0 */
+    SCHED_WAIT_GPUS,        /* `count` more, or exactly `gpus` */
+    SCHED_WAIT_STOPPING,    /* it has its GPUs once job `other`, if not 0, has left them */
+    SCHED_WAIT_SHORT,       /* `gpus` are free, but kept for short jobs */
+    SCHED_WAIT_RESERVATION, /* enough are free, but kept for job `other` */
 };
 
 struct sched_decision {
@@ -34,27 +86,72 @@ struct sched_decision {
     uint32_t count;
     gpu_set gpus;
     uint64_t other;
+    int64_t starts_at; /* when a waiting job should start; 0 if limits do not tell */
+    uint32_t place;    /* in the line for GPUs, from 1; 0 if it is not in that line */
+    bool reserved;     /* it has the reservation */
+};
+
+enum sched_state {
+    SCHED_WAITING,
+    SCHED_RUNNING,  /* it holds its GPUs and ports, also between attempts */
+    SCHED_STOPPING, /* the same, but it is on its way to giving them up */
 };
 
 struct sched_job {
     uint64_t id;
-    bool running; /* it holds its ports and GPUs, and gets no decision */
+    enum sched_state state;
+    uint32_t user; /* an index into the world's users */
+
+    /* What it asks for. */
     uint32_t gpu_count;
-    gpu_set exact_gpus; /* 0 if any will do */
-    const uint32_t *ports;
+    bool mix_models;
+    bool preemptible;
+    gpu_set exact_gpus;    /* 0 if any will do; else `gpu_count` of them */
+    const char *gpu_model; /* part of the name, in any case; NULL for any */
+    uint64_t gpu_memory;   /* the least, in bytes */
+    int64_t time_limit;    /* 0: none */
+    int64_t grace;         /* from the signal to the kill */
+    const uint32_t *ports; /* those that it shares with the box */
     size_t port_count;
+
+    /* Where it stands. */
+    int32_t priority; /* higher goes first, among its owner's jobs */
+    int16_t lift;     /* an administrator's: higher goes first, among everyone's */
+    bool held;
+    bool returning;        /* it ran, and was displaced or preempted */
+    uint32_t max_parallel; /* of its sweep; 0: no limit */
+    uint64_t sweep;        /* the same for all of one sweep; 0: none */
+    uint64_t dependency;   /* a job that it still waits for; 0: none */
+
+    /* Written by each pass. `reserved_since` is read by the next: keep it, and start it at 0. */
+    int64_t reserved_since;
     struct sched_decision decision;
+
+    /* Unless it is waiting. */
+    gpu_set gpus;
+    int64_t started_at;
+    int64_t ends_by; /* at the latest, with its grace; 0 if nothing bounds it */
 };
 
-struct sched_box {
-    bool driver_works;
-    bool drained;
-    gpu_set working;
-    gpu_set free;
-};
-
-/* Gives each waiting job its decision. `jobs` are in the order of submission. */
-void sched_pass(const struct sched_box *box, struct sched_job *const *jobs, size_t count);
+/*
+ * Gives each job its decision. `jobs` are in the order of their ids. Returns when to run again
+ * if nothing else has happened by then, which may be `now`, or SCHED_NEVER.
+ */
+int64_t sched_pass(const struct sched_world *world, struct sched_job *const *jobs, size_t count);
 
 /* Appends the reason for a wait, such as "waiting for 2 more GPUs". */
 void sched_explain(const struct sched_decision *decision, struct buffer *out);
+
+/*
+ * Whether `job` could ever start or, if it is running, may keep its GPUs with the limit that it
+ * now has. Returns 0, or -EINVAL with the cause and the job-file key. Judges by `present`, and
+ * by the quota alone while the driver does not work.
+ */
+int sched_check(const struct sched_world *world, const struct sched_job *job, struct error *error);
+
+/*
+ * Brings a user's usage up to `now`, given that they have had `gpus` GPUs, in jobs or outside
+ * them, since it was last charged. With 0 it only decays.
+ */
+void sched_charge(struct sched_user *user, const struct sched_policy *policy, uint32_t gpus,
+                  int64_t now);

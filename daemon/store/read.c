@@ -6,7 +6,7 @@
 #define SELECT_JOBS                                                                           \
     "SELECT id, submission, uid, user, spec, resolved, state, stop_cause, reason, exit_code," \
     " warnings, submitted_at, jobs.started_at, jobs.ended_at, jobs.attempts, log_expired,"    \
-    " recovery, allocation, live, verdict"                                                    \
+    " recovery, standing, allocation, live, verdict"                                          \
     " FROM jobs LEFT JOIN attempts ON job = id AND number = jobs.attempts - 1 "
 
 #define DONE_IN_STATES "done AND (1 << state) & ?1"
@@ -65,13 +65,14 @@ static int read_job(struct cursor *cursor, struct job *job)
     job->attempts = (uint32_t)next_number(cursor);
     job->log_expired = next_number(cursor);
     job->recovery = next_message(cursor, &job->arena, &recovery__descriptor);
+    job->standing = next_message(cursor, &job->arena, &standing__descriptor);
     if (job->attempts > 0) {
         job->attempt.allocation =
             next_message(cursor, &job->attempt.arena, &allocation__descriptor);
         job->attempt.live = next_number(cursor);
         job->attempt.verdict = next_optional(cursor, &job->attempt.arena, &verdict__descriptor);
     }
-    bool whole = job->spec && job->spec->name && job->resolved && job->recovery;
+    bool whole = job->spec && job->spec->name && job->resolved && job->recovery && job->standing;
     const Allocation *allocation = job->attempt.allocation;
     return whole && (job->attempts == 0 || (allocation && allocation->containment)) ? 0 : -EUCLEAN;
 }
@@ -108,6 +109,27 @@ int store_each_done_job(struct store *store, const struct store_filter *filter, 
                    SQL_VALUES(SQL_INT(filter->states), SQL_INT(filter->before_id),
                               SQL_TEXT(filter->user), SQL_INT(filter->most_recent)),
                    visit_row, &(struct visitor){visit, context}, error);
+}
+
+struct state_visitor {
+    store_state_fn *visit;
+    void *context;
+};
+
+static int visit_state(void *context, sqlite3_stmt *row)
+{
+    const struct state_visitor *visitor = context;
+    visitor->visit(visitor->context, (uint64_t)sqlite3_column_int64(row, 0),
+                   (JobState)sqlite3_column_int(row, 1));
+    return 0;
+}
+
+void store_each_done_in_sweep(struct store *store, uint64_t sweep, store_state_fn *visit,
+                              void *context)
+{
+    sql_run(&store->reader, "SELECT id, state FROM jobs WHERE submission = ? AND done = 1",
+            SQL_VALUES(SQL_INT(sweep)), visit_state, &(struct state_visitor){visit, context},
+            &(struct error){0});
 }
 
 static int take_job(void *job, sqlite3_stmt *row)

@@ -22,6 +22,7 @@ const char *const schema_migrations[] = {
     "  spec BLOB NOT NULL,"     /* Spec */
     "  resolved BLOB NOT NULL," /* Resolved */
     "  recovery BLOB,"          /* Recovery */
+    "  standing BLOB,"          /* Standing */
     "  state INTEGER NOT NULL," /* JobState */
     "  stop_cause INTEGER NOT NULL DEFAULT 0,"
     "  reason TEXT,"
@@ -36,7 +37,7 @@ const char *const schema_migrations[] = {
     "CREATE INDEX jobs_open ON jobs (id) WHERE NOT done;"
     "CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE done;"
     "CREATE INDEX jobs_by_user_and_end ON jobs (user, ended_at) WHERE done;"
-    "CREATE INDEX jobs_by_submission ON jobs (submission);"
+    "CREATE INDEX jobs_by_submission ON jobs (submission, done, state);"
 
     "CREATE TABLE attempts ("
     "  job INTEGER NOT NULL REFERENCES jobs,"
@@ -69,6 +70,20 @@ const char *const schema_migrations[] = {
     "  at INTEGER NOT NULL,"
     "  text TEXT NOT NULL);"
     "CREATE INDEX events_by_job ON events (job);"
+
+    "CREATE TABLE shares ("
+    "  uid INTEGER PRIMARY KEY,"
+    "  user TEXT NOT NULL,"
+    "  recent_time INTEGER NOT NULL," /* GPU time, decayed */
+    "  charged_at INTEGER NOT NULL);"
+
+    "CREATE TABLE usage ("
+    "  uid INTEGER NOT NULL,"
+    "  day INTEGER NOT NULL," /* since the epoch, in UTC */
+    "  gpu_time INTEGER NOT NULL,"
+    "  idle_time INTEGER NOT NULL,"
+    "  outside_time INTEGER NOT NULL,"
+    "  PRIMARY KEY (uid, day)) WITHOUT ROWID;"
 
     "CREATE TABLE drains ("
     "  gpu TEXT PRIMARY KEY," /* a UUID, or "box" for all of it */

@@ -14,12 +14,17 @@ int store_open(struct store *store, const char *path, bool used, struct error *e
 
 /* Writing. Follow with writer_then to learn the result. */
 
+/* For the store's own files. */
+#define STORE_WRITE(store, text, ...) \
+    writer_write((store)->writer, WRITER_UNTIL_DURABLE, text, SQL_VALUES(__VA_ARGS__))
+
 /* These two get one try, since a submit that cannot be recorded is refused. */
 void store_add_submission(struct store *store, const struct job *first, const char *request_id,
                           const Submitter *submitter);
 void store_add_job(struct store *store, const struct job *job);
 
 void store_save_job(struct store *store, const struct job *job);
+void store_save_spec(struct store *store, const struct job *job);
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
 void store_expire_log(struct store *store, uint64_t job, int64_t at);
 void store_remove_job(struct store *store, const struct job *job);
@@ -46,6 +51,12 @@ int store_each_open_job(struct store *store, store_job_fn *visit, void *context,
 int store_each_done_job(struct store *store, const struct store_filter *filter, store_job_fn *visit,
                         void *context, struct error *error);
 
+/* The ids and states of a sweep's jobs that are done, as far as they can be read. */
+typedef void store_state_fn(void *context, uint64_t id, JobState state);
+
+void store_each_done_in_sweep(struct store *store, uint64_t sweep, store_state_fn *visit,
+                              void *context);
+
 /* -ENOENT if there is no such job. */
 int store_load_job(struct store *store, uint64_t id, struct job *job, struct error *error);
 
@@ -67,3 +78,28 @@ typedef void store_drain_fn(void *context, const char *gpu, const char *reason, 
 
 int store_each_drain(struct store *store, store_drain_fn *visit, void *context,
                      struct error *error);
+
+/* GPU time, in microseconds of one GPU. Days are counted from the epoch, in UTC. */
+
+struct store_usage {
+    int64_t gpu_time;
+    int64_t idle_time;
+    int64_t outside_time;
+};
+
+struct store_share {
+    uid_t uid;
+    const char *user;
+    int64_t recent_time; /* decayed, as of charged_at */
+    int64_t charged_at;
+};
+
+typedef void store_share_fn(void *context, const struct store_share *share);
+
+/* Replaces the user's share, and adds `usage` to the day of its charge. */
+void store_add_usage(struct store *store, const struct store_share *share,
+                     const struct store_usage *usage);
+int store_each_share(struct store *store, store_share_fn *visit, void *context,
+                     struct error *error);
+int store_sum_usage(struct store *store, uid_t uid, int64_t first_day, struct store_usage *usage,
+                    struct error *error);

@@ -1,8 +1,6 @@
 /* The statements that change the database. */
 #include "daemon/store/store.h"
 
-#define WRITE(store, text, ...) \
-    writer_write((store)->writer, WRITER_UNTIL_DURABLE, text, SQL_VALUES(__VA_ARGS__))
 #define TRY_WRITE(store, text, ...) \
     writer_write((store)->writer, WRITER_ONE_TRY, text, SQL_VALUES(__VA_ARGS__))
 
@@ -20,86 +18,97 @@ void store_add_job(struct store *store, const struct job *job)
 {
     TRY_WRITE(store,
               "INSERT INTO jobs (id, submission, uid, user, spec, resolved, state, warnings,"
-              " submitted_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              " submitted_at, standing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               SQL_INT(job->id), SQL_INT(job->submission), SQL_INT(job->uid), SQL_TEXT(job->user),
               SQL_MESSAGE(job->spec), SQL_MESSAGE(job->resolved), SQL_INT(job->state),
-              SQL_TEXT(job->warnings.data), SQL_INT(job->submitted_at));
+              SQL_TEXT(job->warnings.data), SQL_INT(job->submitted_at), SQL_MESSAGE(job->standing));
     TRY_WRITE(store, ADD_EVENT, SQL_INT(job->id), SQL_INT(job->submitted_at),
               SQL_TEXT("submitted"));
 }
 
 static void save_report(struct store *store, uint64_t job, uint32_t attempt, const Report *report)
 {
-    WRITE(store,
-          "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?, usage = ?,"
-          " checkpoint = ?"
-          " WHERE job = ? AND number = ?",
-          SQL_INT(report->started_at), SQL_INT(report->ended_at), SQL_INT(report->master_port),
-          SQL_MESSAGE(report->usage), SQL_MESSAGE(report->checkpoint), SQL_INT(job),
-          SQL_INT(attempt));
+    STORE_WRITE(store,
+                "UPDATE attempts SET started_at = ?, ended_at = ?, master_port = ?, usage = ?,"
+                " checkpoint = ?"
+                " WHERE job = ? AND number = ?",
+                SQL_INT(report->started_at), SQL_INT(report->ended_at),
+                SQL_INT(report->master_port), SQL_MESSAGE(report->usage),
+                SQL_MESSAGE(report->checkpoint), SQL_INT(job), SQL_INT(attempt));
     for (size_t i = 0; i < report->n_ranks; i++) {
         const Rank *rank = report->ranks[i];
-        WRITE(store,
-              "REPLACE INTO ranks (job, attempt, rank, pid, ended_at, exit_code, signal, stopped,"
-              " launch_error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-              SQL_INT(job), SQL_INT(attempt), SQL_INT(rank->rank), SQL_INT(rank->pid),
-              SQL_INT(rank->ended_at), SQL_INT(rank->exit_code), SQL_INT(rank->signal),
-              SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error));
+        STORE_WRITE(
+            store,
+            "REPLACE INTO ranks (job, attempt, rank, pid, ended_at, exit_code, signal, stopped,"
+            " launch_error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            SQL_INT(job), SQL_INT(attempt), SQL_INT(rank->rank), SQL_INT(rank->pid),
+            SQL_INT(rank->ended_at), SQL_INT(rank->exit_code), SQL_INT(rank->signal),
+            SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error));
     }
 }
 
 void store_save_job(struct store *store, const struct job *job)
 {
-    WRITE(store,
-          "UPDATE jobs SET resolved = ?, state = ?, stop_cause = ?, reason = ?, exit_code = ?,"
-          " warnings = ?, started_at = ?, ended_at = ?, attempts = ?, recovery = ?, done = ?"
-          " WHERE id = ?",
-          SQL_MESSAGE(job->resolved), SQL_INT(job->state), SQL_INT(job->stop_cause),
-          SQL_TEXT(job->reason), SQL_INT(job->exit_code), SQL_TEXT(job->warnings.data),
-          SQL_INT(job->started_at), SQL_INT(job->ended_at), SQL_INT(job->attempts),
-          SQL_MESSAGE(job->recovery), SQL_INT(job_is_done(job)), SQL_INT(job->id));
+    STORE_WRITE(
+        store,
+        "UPDATE jobs SET resolved = ?, state = ?, stop_cause = ?, reason = ?, exit_code = ?,"
+        " warnings = ?, started_at = ?, ended_at = ?, attempts = ?, recovery = ?,"
+        " standing = ?, done = ?"
+        " WHERE id = ?",
+        SQL_MESSAGE(job->resolved), SQL_INT(job->state), SQL_INT(job->stop_cause),
+        SQL_TEXT(job->reason), SQL_INT(job->exit_code), SQL_TEXT(job->warnings.data),
+        SQL_INT(job->started_at), SQL_INT(job->ended_at), SQL_INT(job->attempts),
+        SQL_MESSAGE(job->recovery), SQL_MESSAGE(job->standing), SQL_INT(job_is_done(job)),
+        SQL_INT(job->id));
 
     const struct attempt *attempt = &job->attempt;
     if (attempt->allocation)
-        WRITE(store,
-              "INSERT INTO attempts (job, number, allocation, live) VALUES (?, ?, ?, ?)"
-              " ON CONFLICT (job, number) DO UPDATE SET live = excluded.live, verdict = ?",
-              SQL_INT(job->id), SQL_INT(job->attempts - 1), SQL_MESSAGE(attempt->allocation),
-              SQL_INT(attempt->live), SQL_MESSAGE(attempt->verdict));
+        STORE_WRITE(store,
+                    "INSERT INTO attempts (job, number, allocation, live) VALUES (?, ?, ?, ?)"
+                    " ON CONFLICT (job, number) DO UPDATE SET live = excluded.live, verdict = ?",
+                    SQL_INT(job->id), SQL_INT(job->attempts - 1), SQL_MESSAGE(attempt->allocation),
+                    SQL_INT(attempt->live), SQL_MESSAGE(attempt->verdict));
     if (attempt->report)
         save_report(store, job->id, job->attempts - 1, attempt->report);
 }
 
+void store_save_spec(struct store *store, const struct job *job)
+{
+    STORE_WRITE(store, "UPDATE jobs SET spec = ? WHERE id = ?", SQL_MESSAGE(job->spec),
+                SQL_INT(job->id));
+}
+
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text)
 {
-    WRITE(store, ADD_EVENT, SQL_INT(job), SQL_INT(at), SQL_TEXT(text));
+    STORE_WRITE(store, ADD_EVENT, SQL_INT(job), SQL_INT(at), SQL_TEXT(text));
 }
 
 void store_expire_log(struct store *store, uint64_t job, int64_t at)
 {
-    WRITE(store, "UPDATE jobs SET log_expired = 1 WHERE id = ?", SQL_INT(job));
-    WRITE(store,
-          "INSERT INTO events (job, at, text) SELECT id, ?, 'log expired' FROM jobs WHERE id = ?",
-          SQL_INT(at), SQL_INT(job));
+    STORE_WRITE(store, "UPDATE jobs SET log_expired = 1 WHERE id = ?", SQL_INT(job));
+    STORE_WRITE(
+        store,
+        "INSERT INTO events (job, at, text) SELECT id, ?, 'log expired' FROM jobs WHERE id = ?",
+        SQL_INT(at), SQL_INT(job));
 }
 
 void store_remove_job(struct store *store, const struct job *job)
 {
-    WRITE(store, "DELETE FROM events WHERE job = ?", SQL_INT(job->id));
-    WRITE(store, "DELETE FROM ranks WHERE job = ?", SQL_INT(job->id));
-    WRITE(store, "DELETE FROM attempts WHERE job = ?", SQL_INT(job->id));
-    WRITE(store, "DELETE FROM jobs WHERE id = ?", SQL_INT(job->id));
-    WRITE(store,
-          "DELETE FROM submissions WHERE id = ?1"
-          " AND NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
-          SQL_INT(job->submission));
+    STORE_WRITE(store, "DELETE FROM events WHERE job = ?", SQL_INT(job->id));
+    STORE_WRITE(store, "DELETE FROM ranks WHERE job = ?", SQL_INT(job->id));
+    STORE_WRITE(store, "DELETE FROM attempts WHERE job = ?", SQL_INT(job->id));
+    STORE_WRITE(store, "DELETE FROM jobs WHERE id = ?", SQL_INT(job->id));
+    STORE_WRITE(store,
+                "DELETE FROM submissions WHERE id = ?1"
+                " AND NOT EXISTS (SELECT 1 FROM jobs WHERE submission = ?1)",
+                SQL_INT(job->submission));
 }
 
 void store_save_drain(struct store *store, const char *gpu, const char *reason, bool quarantine)
 {
     if (reason)
-        WRITE(store, "REPLACE INTO drains (gpu, reason, quarantine) VALUES (?, ?, ?)",
-              SQL_TEXT(gpu), SQL_TEXT(reason), SQL_INT(quarantine));
+        STORE_WRITE(store, "REPLACE INTO drains (gpu, reason, quarantine) VALUES (?, ?, ?)",
+                    SQL_TEXT(gpu), SQL_TEXT(reason), SQL_INT(quarantine));
     else
-        WRITE(store, "DELETE FROM drains WHERE gpu = ?", SQL_TEXT(gpu));
+        STORE_WRITE(store, "DELETE FROM drains WHERE gpu = ?", SQL_TEXT(gpu));
 }

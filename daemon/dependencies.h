@@ -1,0 +1,13 @@
+/* `after` and `after_any`: which job a job still waits for, and when it waits in vain. */
+#pragma once
+
+#include "daemon/daemon.h"
+
+/* Refuses dependencies that do not exist, or cannot be met any more. */
+int dependencies_check(struct daemon *daemon, uid_t uid, const Spec *spec, struct error *error);
+
+/* Looks again at every job that waits for another, and ends those that wait in vain. */
+void dependencies_review(struct daemon *daemon);
+
+/* A job that still waits for job `id`, among others perhaps; or 0. */
+uint64_t dependencies_find_waiter(const struct queue *queue, uint64_t id);

@@ -1,0 +1,149 @@
+/* The events of an attempt's life, from its start to its last process. */
+#include "common/text.h"
+#include "daemon/job/events.h"
+#include "daemon/job/restart.h"
+
+void job_on_allocated(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job->state != JOB_STATE__QUEUED && !job->recovery->restart_at)
+        return;
+    job_clear_attempt(&job->attempt);
+    Allocation *allocation = wire_copy(&job->attempt.arena, event->allocation);
+    allocation->made_at = event->now;
+    job->attempt.allocation = allocation;
+    job->attempt.live = true;
+    job->state = JOB_STATE__RUNNING;
+    job->stop_cause = STOP_CAUSE__NOT_STOPPED;
+    job->recovery->restart_at = 0;
+    job->recovery->gpu_fault = "";
+    job->standing->returning = job->standing->hold_on_return = false;
+    job_set_reason(job, NULL);
+    if (job->attempts++ == 0)
+        job->started_at = event->now;
+    if (!job->resolved->has_checkpoints_since) {
+        job->resolved->has_checkpoints_since = true;
+        job->resolved->checkpoints_since = event->now;
+    }
+
+    actions->launch = true;
+    const char *verb = job->attempts > 1 ? "started again" : "started";
+    if (allocation->n_gpu_ids == 0)
+        NOTE(actions, "%s", verb);
+    else
+        NOTE(actions, "%s on %sGPU%s %s", verb, allocation->virtual_gpus ? "virtual " : "",
+             text_plural(allocation->n_gpu_ids),
+             units_ranges(allocation->gpu_ids, allocation->n_gpu_ids).text);
+}
+
+void job_on_gpu_faulted(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (!job->attempt.live || job_has_ended(job) || !is_empty(job->recovery->gpu_fault))
+        return;
+    job->recovery->gpu_fault = arena_strdup(&job->arena, event->text);
+    job->recovery->sick_gpu = event->gpu;
+    actions->save = true;
+    if (job->state == JOB_STATE__RUNNING)
+        job_begin_stopping(job, STOP_CAUSE__SICK_GPU, event->text, actions);
+}
+
+static void warn(struct job *job, const char *text, struct job_actions *actions)
+{
+    AUTO_FREE char *printable = text_printable(text);
+    if (job_warn(job, text))
+        NOTE(actions, "warning: %s", printable);
+}
+
+void job_on_warned(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    warn(job, event->text, actions);
+}
+
+static void keep_report(struct job *job, const Report *report, struct job_actions *actions)
+{
+    arena_clear(&job->attempt.report_arena);
+    job->attempt.report = wire_copy(&job->attempt.report_arena, report);
+    for (size_t i = 0; i < report->n_ranks; i++)
+        job->attempt.report->ranks[i]->evidence = NULL; /* the verdict is what is kept of it */
+
+    if (!is_empty(report->run_dir) && !job->resolved->run_dir) {
+        job->resolved->run_dir = arena_strdup(&job->arena, report->run_dir);
+        actions->save = true;
+    }
+    for (size_t i = 0; i < report->n_warnings; i++)
+        warn(job, report->warnings[i], actions);
+}
+
+static void keep_verdict(struct job *job, const struct outcome *outcome)
+{
+    if (outcome->judgement.verdict)
+        job->attempt.verdict = wire_copy(&job->attempt.arena, outcome->judgement.verdict);
+}
+
+static void conclude(struct job *job, const struct outcome *outcome, int64_t at,
+                     struct job_actions *actions)
+{
+    keep_verdict(job, outcome);
+    job_set_reason(job, outcome->reason);
+    job->exit_code = outcome->judgement.exit_code;
+    job_end(job, outcome->state, at, actions);
+}
+
+void job_on_reported(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    const Report *report = event->report;
+    if (!job->attempt.live || job_has_ended(job))
+        return;
+    keep_report(job, report, actions);
+
+    /* An ordinary end waits for JOB_FINISHED, so that an ended job has left nothing behind. */
+    AUTO_ARENA struct arena arena = {0};
+    if (report->unkillable) {
+        job_warn(job, "some of its processes outlived SIGKILL; its GPUs stay out until they end");
+        struct outcome outcome = outcome_of(&arena, job, report);
+        if (outcome.state != JOB_STATE__QUEUED)
+            conclude(job, &outcome, report->ended_at, actions);
+    } else if (report->stop_cause != STOP_CAUSE__NOT_STOPPED && job->state == JOB_STATE__RUNNING) {
+        /* Who is to blame is not known until every rank has had its say. */
+        const char *reason = report->stop_cause == STOP_CAUSE__RANK_FAILED
+                                 ? "a rank has failed"
+                                 : outcome_of(&arena, job, report).reason;
+        job_begin_stopping(job, STOP_CAUSE__NOT_STOPPED, reason, actions);
+    }
+}
+
+void job_on_attempt_gone(struct job *job, const struct job_event *event,
+                         struct job_actions *actions)
+{
+    if (!job->attempt.live)
+        return;
+    job->attempt.live = false;
+    actions->release = actions->forget = true;
+    if (job_has_ended(job)) {
+        NOTE(actions, "its last process is gone");
+        return;
+    }
+
+    AUTO_ARENA struct arena arena = {0};
+    const Report *report = event->type == JOB_FINISHED ? event->report : NULL;
+    if (report)
+        keep_report(job, report, actions);
+    struct outcome outcome = report ? outcome_of(&arena, job, report)
+                                    : outcome_of_vanishing(&arena, event->type == JOB_REBOOTED);
+    int64_t ended_at = report ? report->ended_at : event->now;
+    const char *restart = restart_consider(&arena, job, &outcome, ended_at);
+    if (outcome.state == JOB_STATE__QUEUED && job->stop_cause != STOP_CAUSE__CANCEL) {
+        job_return_to_queue(job, outcome.reason, actions);
+        return;
+    }
+    if (outcome.state == JOB_STATE__QUEUED)
+        outcome.state = JOB_STATE__CANCELLED;
+    if (!restart) {
+        conclude(job, &outcome, ended_at, actions);
+        return;
+    }
+    keep_verdict(job, &outcome);
+    job_set_reason(job, arena_printf(&arena, "%s; %s", outcome.reason, restart));
+    job->state = JOB_STATE__RUNNING;
+    actions->release = false;
+    NOTE(actions, "attempt %u failed: %s", job->attempts - 1, job->reason);
+}

@@ -1,0 +1,124 @@
+/* The events by which people and the scheduler move a job about in the queue. */
+#include "daemon/job/events.h"
+
+static const char *actor(const struct job *job, const struct job_event *event)
+{
+    return event->by_admin ? "an administrator" : job->user;
+}
+
+/* Those that a job keeps between two attempts. */
+static void give_up_gpus(struct job *job, struct job_actions *actions)
+{
+    actions->release |= job->recovery->restart_at != 0;
+    job->recovery->restart_at = 0;
+}
+
+void job_return_to_queue(struct job *job, const char *why, struct job_actions *actions)
+{
+    give_up_gpus(job, actions);
+    job->state = job->standing->hold_on_return ? JOB_STATE__HELD : JOB_STATE__QUEUED;
+    NOTE(actions, "back in the queue: %s", why);
+    job_set_reason(job, NULL);
+}
+
+void job_on_cancelled(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job_has_ended(job) || job->stop_cause == STOP_CAUSE__CANCEL)
+        return;
+    AUTO_FREE char *reason = xasprintf("cancelled by %s", actor(job, event));
+    if (job->attempt.live) {
+        job_begin_stopping(job, STOP_CAUSE__CANCEL, reason, actions);
+        return;
+    }
+    job_set_reason(job, reason);
+    give_up_gpus(job, actions);
+    job_end(job, JOB_STATE__CANCELLED, event->now, actions);
+}
+
+void job_on_displaced(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (!job->recovery->restart_at)
+        return;
+    job->standing->returning = true;
+    job_return_to_queue(job, "it cannot restart where it was", actions);
+}
+
+void job_on_requeued(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job->state != JOB_STATE__RUNNING)
+        return;
+    bool preempted = event->type == JOB_PREEMPTED;
+    AUTO_FREE char *reason =
+        preempted ? xstrdup(event->text) : xasprintf("requeued by %s", actor(job, event));
+    job->standing->returning = preempted;
+    job->standing->hold_on_return = event->hold;
+    job->standing->held_by_admin = event->hold && event->by_admin;
+    if (job->attempt.live)
+        job_begin_stopping(job, preempted ? STOP_CAUSE__PREEMPTED : STOP_CAUSE__REQUEUE, reason,
+                           actions);
+    else
+        job_return_to_queue(job, reason, actions);
+}
+
+void job_on_held(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    bool takes_over = job->state == JOB_STATE__HELD && event->by_admin;
+    if (job->state != JOB_STATE__QUEUED && !takes_over)
+        return;
+    job->state = JOB_STATE__HELD;
+    job->standing->held_by_admin = event->by_admin;
+    NOTE(actions, "held by %s", actor(job, event));
+}
+
+void job_on_released(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job->state != JOB_STATE__HELD)
+        return;
+    job->state = JOB_STATE__QUEUED;
+    NOTE(actions, "released by %s", actor(job, event));
+}
+
+void job_change_spec(Spec *spec, const Spec *changes)
+{
+    if (changes->has_priority) {
+        spec->has_priority = true;
+        spec->priority = changes->priority;
+    }
+    if (changes->has_time_limit) {
+        spec->has_time_limit = changes->time_limit != 0;
+        spec->time_limit = changes->time_limit;
+    }
+}
+
+void job_on_updated(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    const UpdateRequest *update = event->update;
+    if (job_has_ended(job))
+        return;
+    job_change_spec(job->spec, update->changes);
+    if (update->set_lift)
+        job->standing->lift = update->lift;
+    actions->respec = true;
+    actions->retime = update->changes->has_time_limit && job->attempt.live;
+    NOTE(actions, "updated by %s: priority %d, lift %d, time limit %s", actor(job, event),
+         job->spec->priority, job->standing->lift,
+         job->spec->time_limit ? units_duration(job->spec->time_limit).text : "none");
+}
+
+void job_on_unblocked(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (!job_is_waiting(job))
+        return;
+    job->standing->unblocked = true;
+    if (event->text)
+        job->resolved->after_run_dir = arena_strdup(&job->arena, event->text);
+    NOTE(actions, "the jobs that it waited for have ended");
+}
+
+void job_on_stranded(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (!job_is_waiting(job))
+        return;
+    job_set_reason(job, event->text);
+    job_end(job, JOB_STATE__CANCELLED, event->now, actions);
+}

@@ -1,0 +1,65 @@
+/* update: changes a job's priority, lift or time limit, also while it runs. */
+#include "common/spec.h"
+#include "daemon/rpc/admission.h"
+#include "daemon/rpc/change.h"
+
+#define LIFT_MAX 1000
+
+static int check_target(struct call *call, const struct live_job *live, struct error *error)
+{
+    const Spec *changes = call->request->update->changes;
+    Spec spec = *live->job.spec;
+    job_change_spec(&spec, changes);
+    int r = spec_validate(&spec, error);
+    if (r < 0 || !changes->has_time_limit || call->caller.is_admin)
+        return r;
+
+    struct sched_job view = live->sched;
+    view.time_limit = spec.time_limit;
+    r = admission_check_time(&call->daemon->config, &spec, error);
+    return r < 0 ? r : dispatcher_check(call->daemon, &view, error);
+}
+
+static int check(struct call *call, const struct job *job, struct error *error)
+{
+    const UpdateRequest *request = call->request->update;
+    if (request->set_lift && !call->caller.is_admin)
+        return error_say(error, -EPERM,
+                         "only an administrator can lift a job over other people's; "
+                         "\"priority\" orders your own");
+    if (request->lift < -LIFT_MAX || request->lift > LIFT_MAX)
+        return error_say(error, -ERANGE, "a lift is from -%d to %d", LIFT_MAX, LIFT_MAX);
+
+    /* A sweep's waiting jobs all need the same, so one of them can stand for the rest. */
+    struct queue_span targets = change_targets(call, job, request->whole_sweep);
+    bool checked_waiting = false;
+    for (size_t i = 0; i < targets.count; i++) {
+        const struct live_job *live = targets.jobs[i];
+        bool waiting = job_is_waiting(&live->job);
+        if (job_has_ended(&live->job) || (waiting && checked_waiting))
+            continue;
+        checked_waiting |= waiting;
+        int r = check_target(call, live, error);
+        if (r < 0)
+            return r;
+    }
+    return 0;
+}
+
+static void handle_update(struct call *call, const struct job *job)
+{
+    UpdateRequest *request = call->request->update;
+    if (!request->changes)
+        request->changes = wire_new(&call->arena, &spec__descriptor);
+    struct error error;
+    if (!request->whole_sweep && job_has_ended(job))
+        change_refuse(call, job, "there is nothing left to update");
+    else if (check(call, job, &error) < 0)
+        call_refuse(call, REFUSAL_KIND__REFUSED, "%s", error.message);
+    else
+        change_apply(call, job, request->whole_sweep,
+                     (struct job_event){.type = JOB_UPDATED, .update = request});
+}
+
+const struct rpc rpc_update = {
+    .action = "update it", .access = ACCESS_OWNER, .handle = handle_update};

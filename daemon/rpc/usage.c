@@ -1,0 +1,48 @@
+/* usage: GPU time for each user, and how much of it was idle. */
+#include "daemon/rpc/rpc.h"
+
+static int describe_account(struct call *call, size_t index, UsageList *list, struct error *error)
+{
+    const struct account *account = &call->daemon->accounts.items[index];
+    const struct sched_user *share = &call->daemon->accounts.users[index];
+    uint32_t days = call->request->usage->days;
+    struct store_usage total;
+    int r = store_sum_usage(&call->daemon->store, account->uid,
+                            days ? clock_wall() / DAY - days + 1 : 0, &total, error);
+    if (r < 0 || (!total.gpu_time && !total.outside_time))
+        return r;
+
+    UserUsage *usage = wire_new(&call->arena, &user_usage__descriptor);
+    usage->user = account->name;
+    usage->gpu_time = total.gpu_time;
+    usage->idle_time = total.idle_time;
+    usage->outside_time = total.outside_time;
+    usage->recent_time = (int64_t)(share->usage * (double)HOUR);
+    usage->gpus = account->gpus;
+    usage->quota = share->quota ? (int32_t)share->quota : -1;
+    ARENA_PUSH(&call->arena, list->users, list->n_users, usage);
+    return 0;
+}
+
+static void on_saved(void *context, const struct error *failure)
+{
+    struct call *call = context;
+    UsageList list = USAGE_LIST__INIT;
+    struct error error;
+    for (size_t i = 0; i < call->daemon->accounts.count; i++) {
+        if (describe_account(call, i, &list, &error) < 0) {
+            call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+            return;
+        }
+    }
+    call->reply.usage = &list;
+    call_reply(call);
+}
+
+static void handle_usage(struct call *call, const struct job *unused)
+{
+    accounts_save(call->daemon);
+    writer_then(call->daemon->store.writer, WRITER_ONE_TRY, on_saved, call);
+}
+
+const struct rpc rpc_usage = {.access = ACCESS_ANYONE, .handle = handle_usage};

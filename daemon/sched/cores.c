@@ -1,0 +1,22 @@
+/* Chooses the cores that a job is bound to, so that it runs near its GPUs. */
+#include "daemon/sched/cores.h"
+
+bool cores_choose(const struct cores_request *request, cpu_set_t *cores)
+{
+    CPU_ZERO(cores);
+    for (uint32_t i = 0; i < request->gpus; i++) {
+        if (CPU_COUNT(&request->near[i]) == 0)
+            return false;
+        CPU_OR(cores, cores, &request->near[i]);
+    }
+    CPU_AND(cores, cores, request->box);
+
+    uint32_t near = CPU_COUNT(cores);
+    uint32_t all = CPU_COUNT(request->box);
+    if (near == 0 || near == all)
+        return false;
+    if (request->cpus)
+        return near >= request->cpus;
+    /* Where every GPU hangs on one socket, binding would idle the other. */
+    return near * request->box_gpus >= all * request->gpus;
+}

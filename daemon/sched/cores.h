@@ -1,0 +1,20 @@
+/* Chooses the cores that a job is bound to, so that it runs near its GPUs. */
+#pragma once
+
+#include <sched.h>
+
+#include "common/base.h"
+
+struct cores_request {
+    const cpu_set_t *box;  /* the cores that jobs may use */
+    uint32_t box_gpus;     /* how many GPUs the box has */
+    const cpu_set_t *near; /* for each granted GPU, the cores near it; empty if unknown */
+    uint32_t gpus;         /* how many were granted */
+    uint32_t cpus;         /* what the job asked for; 0 if it did not say */
+};
+
+/*
+ * Writes the cores to bind to and returns true. Returns false where binding would gain nothing,
+ * or leave the job fewer than `cpus`, or, without that, fewer than its GPUs' share of the box.
+ */
+bool cores_choose(const struct cores_request *request, cpu_set_t *cores);

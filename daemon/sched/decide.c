@@ -1,0 +1,178 @@
+/* Decides for one waiting job, given all that the jobs ahead of it were granted. */
+#include "daemon/sched/decide.h"
+
+#include "daemon/sched/placement.h"
+#include "daemon/sched/preemption.h"
+#include "daemon/sched/reservation.h"
+
+#define DECIDE(job, ...) ((job)->decision = (struct sched_decision){__VA_ARGS__}, true)
+
+void decide_describe(const struct pass *pass, struct sched_job *job, struct request *request)
+{
+    request->job = job;
+    match_pools(pass->world->box, &pass->models, job, &request->pools);
+    request->usable = pass->usable & ~match_barred(pass->world->policy, pass->kept, job);
+    request->yielding = preemption_yielding(pass, job);
+}
+
+static bool has_enough(const struct request *request, gpu_set among)
+{
+    return match_most(&request->pools, among) >= request->job->gpu_count;
+}
+
+/* Each of the waits_for functions writes the decision if it returns true. */
+
+static bool waits_for_box(const struct pass *pass, const struct request *request)
+{
+    const struct sched_box *box = pass->world->box;
+    struct sched_job *job = request->job;
+    if (box->drained)
+        return DECIDE(job, SCHED_WAIT_DRAIN);
+    if (job->gpu_count && !box->driver_works)
+        return DECIDE(job, SCHED_WAIT_DRIVER);
+    if (has_enough(request, request->usable))
+        return false;
+
+    gpu_set suitable = match_all(&request->pools) & box->working;
+    gpu_set barred = match_barred(pass->world->policy, pass->kept, job);
+    if (has_enough(request, suitable & ~barred))
+        return DECIDE(job, SCHED_WAIT_OUTSIDE, .gpus = suitable & ~barred & box->outside);
+    if (has_enough(request, box->present & ~barred) || !has_enough(request, suitable))
+        return DECIDE(job, SCHED_WAIT_REPAIR);
+    return DECIDE(job, SCHED_WAIT_SHORT, .gpus = suitable & barred);
+}
+
+static bool waits_for_sweep(const struct pass *pass, struct sched_job *job)
+{
+    if (!job->max_parallel || tally_get(&pass->sweeps, job->sweep) < job->max_parallel)
+        return false;
+    return DECIDE(job, SCHED_WAIT_SWEEP, .count = job->max_parallel);
+}
+
+static bool waits_for_port(const struct pass *pass, struct sched_job *job)
+{
+    for (size_t i = 0; i < job->port_count; i++) {
+        uint64_t holder = tally_get(&pass->ports, job->ports[i]);
+        if (holder)
+            return DECIDE(job, SCHED_WAIT_PORT, .count = job->ports[i], .other = holder);
+    }
+    return false;
+}
+
+static bool waits_for_quota(struct pass *pass, struct sched_job *job)
+{
+    uint32_t quota = pass->world->users[job->user].quota;
+    if (!quota || !job->gpu_count)
+        return false;
+    struct holding *holding = &pass->holdings[job->user];
+    if ((job->preemptible ? holding->all : holding->firm) + job->gpu_count > quota) {
+        if (!holding->at_quota && !job->preemptible && job->gpu_count <= quota)
+            holding->at_quota = job->id;
+        return DECIDE(job, SCHED_WAIT_QUOTA, .count = quota);
+    }
+    /* Or else a user's small jobs could keep the quota from their large one for ever. */
+    if (holding->at_quota && !job->preemptible)
+        return DECIDE(job, SCHED_WAIT_QUOTA, .count = quota, .other = holding->at_quota);
+    return false;
+}
+
+static bool start_on(struct pass *pass, struct sched_job *job, gpu_set gpus)
+{
+    pass_grant(pass, job, gpus, pass->now);
+    return DECIDE(job, SCHED_START, .gpus = gpus);
+}
+
+static bool try_start(struct pass *pass, const struct request *request)
+{
+    struct sched_job *job = request->job;
+    gpu_set allowed = pass->free & request->usable;
+    if (!has_enough(request, allowed))
+        return false;
+    allowed &= reservation_leaves(pass, job, pass->now);
+    if (!has_enough(request, allowed))
+        return false;
+
+    /* GPUs that the reserved job does not need serve just as well, and cannot delay it. */
+    if (has_enough(request, allowed & ~pass->reservation.gpus))
+        allowed &= ~pass->reservation.gpus;
+    struct placement_request placement = {
+        .pools = &request->pools,
+        .count = job->gpu_count,
+        .allowed = allowed,
+        .free = pass->free,
+        .preferred = match_is_short(pass->world->policy, job) ? pass->kept : 0,
+    };
+    return start_on(pass, job, placement_choose(pass->world->box, &placement));
+}
+
+/* For the first job that cannot start: it claims what is at hand, or else has the reservation. */
+static bool claim_or_reserve(struct pass *pass, const struct request *request)
+{
+    int64_t times[SCHED_GPUS_MAX];
+    pass_times(pass, request, times);
+    struct opening opening = pass_opening(pass, request, request->usable, times);
+    if (!has_enough(request, opening.gpus & pass_at_hand(pass, request))) {
+        reservation_make(pass, request, opening);
+        return false;
+    }
+    preemption_claim(pass, request, opening);
+    return true;
+}
+
+/* The same for a job behind the reservation, which is judged by when it would really start. */
+static bool claim_behind(struct pass *pass, const struct request *request)
+{
+    gpu_set among = pass_at_hand(pass, request);
+    if (!(among & ~pass->free))
+        return false;
+    for (int64_t start = pass->now;;) {
+        among &= reservation_leaves(pass, request->job, start);
+        if (!has_enough(request, among))
+            return false;
+        int64_t times[SCHED_GPUS_MAX];
+        pass_times(pass, request, times);
+        struct opening opening = pass_opening(pass, request, among, times);
+        if (opening.at == start) {
+            preemption_claim(pass, request, opening);
+            return true;
+        }
+        start = opening.at;
+    }
+}
+
+static bool wait_for_gpus(const struct pass *pass, const struct request *request)
+{
+    struct sched_job *job = request->job;
+    const struct sched_job *reserved = pass->reservation.job;
+    uint32_t free = match_most(&request->pools, pass->free & request->usable);
+    if (free >= job->gpu_count)
+        return DECIDE(job, SCHED_WAIT_RESERVATION, .other = reserved->id);
+    gpu_set kept = pass->free & ~request->usable;
+    if (kept && has_enough(request, pass->free))
+        return DECIDE(job, SCHED_WAIT_SHORT, .gpus = kept, .reserved = job == reserved);
+    return DECIDE(job, SCHED_WAIT_GPUS, .count = job->gpu_count - free,
+                  .gpus = job->exact_gpus & ~pass->free, .reserved = job == reserved);
+}
+
+void decide(struct pass *pass, struct sched_job *job)
+{
+    struct request request;
+    decide_describe(pass, job, &request);
+    if (waits_for_box(pass, &request) || waits_for_sweep(pass, job) || waits_for_port(pass, job) ||
+        waits_for_quota(pass, job))
+        return;
+    if (job->gpu_count ? try_start(pass, &request) : start_on(pass, job, 0))
+        return;
+    if (pass->reservation.job ? claim_behind(pass, &request) : claim_or_reserve(pass, &request))
+        return;
+    wait_for_gpus(pass, &request);
+}
+
+bool decide_loan(struct pass *pass, struct sched_job *job)
+{
+    struct request request;
+    decide_describe(pass, job, &request);
+    struct sched_job trial = *job;
+    return !waits_for_sweep(pass, &trial) && !waits_for_port(pass, &trial) &&
+           try_start(pass, &request);
+}

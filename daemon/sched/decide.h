@@ -1,0 +1,12 @@
+/* Decides for one waiting job, given all that the jobs ahead of it were granted. */
+#pragma once
+
+#include "daemon/sched/pass.h"
+
+void decide_describe(const struct pass *pass, struct sched_job *job, struct request *request);
+
+/* Starts the job, promises it GPUs, or says what it waits for. */
+void decide(struct pass *pass, struct sched_job *job);
+
+/* Starts a preemptible job beyond its owner's quota, if idle GPUs allow. */
+bool decide_loan(struct pass *pass, struct sched_job *job);

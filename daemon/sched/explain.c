@@ -1,0 +1,95 @@
+/* Puts a decision into words. */
+#include <inttypes.h>
+
+#include "common/text.h"
+#include "common/units.h"
+#include "daemon/sched/sched.h"
+
+/* The reasons that have no blanks to fill in. */
+static const char *const plain_reasons[] = {
+    [SCHED_UNDECIDED] = "about to start",
+    [SCHED_START] = "about to start",
+    [SCHED_WAIT_HELD] = "held; \"dtrain-submit release\" lets it start",
+    [SCHED_WAIT_DRAIN] = "waiting: the box is drained",
+    [SCHED_WAIT_DRIVER] = "waiting for the GPU driver",
+    [SCHED_WAIT_REPAIR] = "waiting for GPUs that are out of order; see \"dtrain-submit gpus\"",
+};
+
+/* "GPU 2" or "GPUs 0-3". */
+static struct label name_gpus(gpu_set gpus)
+{
+    uint32_t ids[SCHED_GPUS_MAX];
+    size_t count = gpu_set_list(gpus, ids);
+    struct label label;
+    snprintf(label.text, sizeof(label.text), "GPU%s %s", text_plural(count),
+             units_ranges(ids, count).text);
+    return label;
+}
+
+static void explain_gpus(const struct sched_decision *decision, struct buffer *out)
+{
+    if (decision->gpus)
+        buffer_printf(out, "waiting for %s", name_gpus(decision->gpus).text);
+    else
+        buffer_printf(out, "waiting for %u more GPU%s", decision->count,
+                      text_plural(decision->count));
+}
+
+static void explain_quota(const struct sched_decision *decision, struct buffer *out)
+{
+    buffer_printf(out, "waiting for room in its owner's quota of %u GPU%s", decision->count,
+                  text_plural(decision->count));
+    if (decision->other)
+        buffer_printf(out, ", behind job %" PRIu64, decision->other);
+}
+
+static void explain_stopping(const struct sched_decision *decision, struct buffer *out)
+{
+    if (decision->other)
+        buffer_printf(out, "waiting for job %" PRIu64 " to stop", decision->other);
+    else
+        buffer_add_string(out, "waiting for GPUs that a job has just left");
+}
+
+void sched_explain(const struct sched_decision *decision, struct buffer *out)
+{
+    uint64_t other = decision->other;
+    switch (decision->verdict) {
+    case SCHED_PREEMPT:
+        buffer_printf(out, "preempted for job %" PRIu64, other);
+        break;
+    case SCHED_WAIT_DEPENDENCY:
+        buffer_printf(out, "waiting for job %" PRIu64 " to end", other);
+        break;
+    case SCHED_WAIT_OUTSIDE:
+        buffer_printf(out, "waiting for %s, in use outside the queue; see \"dtrain-submit gpus\"",
+                      name_gpus(decision->gpus).text);
+        break;
+    case SCHED_WAIT_SWEEP:
+        buffer_printf(out, "waiting: its sweep has a max_parallel of %u", decision->count);
+        break;
+    case SCHED_WAIT_PORT:
+        buffer_printf(out, "waiting for port %u, which job %" PRIu64 " uses", decision->count,
+                      other);
+        break;
+    case SCHED_WAIT_QUOTA:
+        explain_quota(decision, out);
+        break;
+    case SCHED_WAIT_GPUS:
+        explain_gpus(decision, out);
+        break;
+    case SCHED_WAIT_STOPPING:
+        explain_stopping(decision, out);
+        break;
+    case SCHED_WAIT_SHORT:
+        buffer_printf(out, "waiting: %s %s kept for short jobs", name_gpus(decision->gpus).text,
+                      gpu_set_count(decision->gpus) == 1 ? "is" : "are");
+        break;
+    case SCHED_WAIT_RESERVATION:
+        buffer_printf(out, "waiting behind job %" PRIu64 ", which has reserved the free GPUs",
+                      other);
+        break;
+    default:
+        buffer_add_string(out, plain_reasons[decision->verdict]);
+    }
+}

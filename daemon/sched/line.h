@@ -1,0 +1,35 @@
+/*
+ * The order in which waiting jobs are considered: by lift; then ordinary jobs before preemptible
+ * ones; then overdue jobs, returning jobs and the rest; then by their owners' shares.
+ */
+#pragma once
+
+#include "daemon/sched/sched.h"
+
+struct line_entry {
+    uint64_t key;
+    uint32_t index; /* of the job, in the pass's array */
+    uint32_t gpus;
+};
+
+struct line {
+    const struct sched_world *world;
+    double *standing; /* for each user, in GPU-hours; the lowest goes first */
+    struct line_entry *entries;
+    size_t count;
+};
+
+void line_init(struct line *line, const struct sched_world *world, size_t capacity);
+void line_free(struct line *line);
+
+/* Counts GPUs that a job has now against its owner. */
+void line_count_held(struct line *line, const struct sched_job *job);
+
+/* Adds a waiting job. Indexes must rise. */
+void line_add(struct line *line, const struct sched_job *job, size_t index);
+
+/* Puts `entries` in order. */
+void line_sort(struct line *line);
+
+/* Answers without fetching the job. */
+bool line_is_preemptible(const struct line_entry *entry);

@@ -1,0 +1,42 @@
+/* Which GPUs suit a job, whether or not they are free. */
+#pragma once
+
+#include "daemon/sched/sched.h"
+
+/* Disjoint sets of GPUs. All of a job's GPUs come from one of them. */
+struct pools {
+    size_t count;
+    gpu_set sets[SCHED_GPUS_MAX];
+};
+
+/* The box's GPUs, by model and memory. */
+void match_models(const struct sched_box *box, struct pools *models);
+
+/* The GPUs that have the numbers, model and memory that `job` asks for. */
+void match_pools(const struct sched_box *box, const struct pools *models,
+                 const struct sched_job *job, struct pools *pools);
+
+/* The most GPUs of `among` that any one pool has. */
+static inline uint32_t match_most(const struct pools *pools, gpu_set among)
+{
+    uint32_t most = 0;
+    for (size_t i = 0; i < pools->count && among; i++) {
+        uint32_t count = gpu_set_count(pools->sets[i] & among);
+        most = MAX(most, count);
+    }
+    return most;
+}
+
+gpu_set match_all(const struct pools *pools);
+
+/* The GPUs that are kept for short jobs. */
+gpu_set match_kept(const struct sched_world *world);
+
+bool match_is_short(const struct sched_policy *policy, const struct sched_job *job);
+
+/* Those of `kept` that the job may not use. */
+static inline gpu_set match_barred(const struct sched_policy *policy, gpu_set kept,
+                                   const struct sched_job *job)
+{
+    return !kept || job->preemptible || match_is_short(policy, job) ? 0 : kept;
+}

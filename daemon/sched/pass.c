@@ -1,0 +1,112 @@
+/* What one pass knows: who has which GPU, port and share of a quota, and until when. */
+#include "daemon/sched/pass.h"
+
+void pass_init(struct pass *pass, const struct sched_world *world)
+{
+    const struct sched_box *box = world->box;
+    gpu_set usable = box->working & ~box->outside;
+    *pass = (struct pass){
+        .world = world,
+        .now = world->now,
+        .next_pass = SCHED_NEVER,
+        .kept = match_kept(world),
+        .usable = usable,
+        .free = usable & box->free,
+        .leaving = usable & ~box->free,
+        .top_lift = INT16_MIN,
+        .holdings = xcalloc(world->user_count, sizeof(struct holding)),
+    };
+    match_models(box, &pass->models);
+    FOR_EACH_GPU(gpu, usable)
+    pass->free_at[gpu] = world->now;
+}
+
+void pass_free(struct pass *pass)
+{
+    free(pass->holdings);
+    tally_free(&pass->sweeps);
+    tally_free(&pass->ports);
+}
+
+static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, int64_t until)
+{
+    pass->free &= ~gpus;
+    pass->leaving &= ~gpus;
+    pass->preemptible &= ~gpus;
+    FOR_EACH_GPU(gpu, gpus)
+    pass->free_at[gpu] = MAX(until, pass->now);
+
+    struct holding *holding = &pass->holdings[job->user];
+    holding->all += gpu_set_count(gpus);
+    if (!job->preemptible)
+        holding->firm += gpu_set_count(gpus);
+    if (job->sweep)
+        tally_set(&pass->sweeps, job->sweep, tally_get(&pass->sweeps, job->sweep) + 1);
+    for (size_t i = 0; i < job->port_count; i++)
+        tally_set(&pass->ports, job->ports[i], job->id);
+}
+
+void pass_add_holder(struct pass *pass, struct sched_job *job)
+{
+    bool stopping = job->state == SCHED_STOPPING;
+    hold(pass, job, job->gpus, job->ends_by || stopping ? job->ends_by : SCHED_NEVER);
+    FOR_EACH_GPU(gpu, job->gpus)
+    pass->holders[gpu] = job;
+    if (stopping) {
+        pass->leaving |= job->gpus & pass->usable;
+    } else if (job->preemptible) {
+        pass->preemptible |= job->gpus & pass->usable;
+        pass->top_lift = MAX(pass->top_lift, job->lift);
+    }
+}
+
+void pass_grant(struct pass *pass, const struct sched_job *job, gpu_set gpus, int64_t start)
+{
+    hold(pass, job, gpus, pass_end_of(job, start));
+}
+
+void pass_wake_at(struct pass *pass, int64_t time)
+{
+    if (time >= pass->now)
+        pass->next_pass = MIN(pass->next_pass, time);
+}
+
+void pass_times(const struct pass *pass, const struct request *request,
+                int64_t times[SCHED_GPUS_MAX])
+{
+    FOR_EACH_GPU(gpu, request->usable)
+    times[gpu] = pass->free_at[gpu];
+    FOR_EACH_GPU(gpu, request->usable & request->yielding)
+    times[gpu] = MIN(pass->free_at[gpu], pass->now + pass->holders[gpu]->grace);
+}
+
+static struct opening open_in(gpu_set pool, uint32_t count, const int64_t times[SCHED_GPUS_MAX])
+{
+    struct opening opening = {0};
+    while (gpu_set_count(opening.gpus) < count) {
+        opening.at = SCHED_NEVER;
+        FOR_EACH_GPU(gpu, pool & ~opening.gpus)
+        opening.at = MIN(opening.at, times[gpu]);
+        FOR_EACH_GPU(gpu, pool)
+        if (times[gpu] <= opening.at)
+            opening.gpus |= GPU_BIT(gpu);
+    }
+    return opening;
+}
+
+struct opening pass_opening(const struct pass *pass, const struct request *request, gpu_set among,
+                            const int64_t times[SCHED_GPUS_MAX])
+{
+    gpu_set at_hand = pass_at_hand(pass, request);
+    struct opening best = {.at = SCHED_NEVER};
+    for (size_t i = 0; i < request->pools.count; i++) {
+        gpu_set pool = request->pools.sets[i] & among;
+        if (gpu_set_count(pool) < request->job->gpu_count)
+            continue;
+        struct opening opening = open_in(pool, request->job->gpu_count, times);
+        bool nearer = gpu_set_count(opening.gpus & at_hand) > gpu_set_count(best.gpus & at_hand);
+        if (!best.gpus || opening.at < best.at || (opening.at == best.at && nearer))
+            best = opening;
+    }
+    return best;
+}

@@ -1,0 +1,96 @@
+/*
+ * Takes GPUs back from jobs that have agreed to yield. A victim always rejoins the line behind
+ * the job that it stopped for, so the two cannot take turns at stopping each other.
+ */
+#include "daemon/sched/preemption.h"
+
+static bool is_younger(const struct sched_job *a, const struct sched_job *b)
+{
+    return a->started_at != b->started_at ? a->started_at > b->started_at : a->id > b->id;
+}
+
+static struct sched_job *oldest_on(const struct pass *pass, gpu_set gpus)
+{
+    struct sched_job *oldest = pass->holders[gpu_set_first(gpus)];
+    FOR_EACH_GPU(gpu, gpus)
+    if (is_younger(oldest, pass->holders[gpu]))
+        oldest = pass->holders[gpu];
+    return oldest;
+}
+
+void preemption_find_borrowed(struct pass *pass)
+{
+    AUTO_FREE uint32_t *within = xcalloc(pass->world->user_count, sizeof(*within));
+    for (gpu_set rest = pass->preemptible; rest;) {
+        const struct sched_job *job = oldest_on(pass, rest);
+        uint32_t quota = pass->world->users[job->user].quota;
+        if (quota && pass->holdings[job->user].firm + within[job->user] + job->gpu_count > quota)
+            pass->borrowed |= job->gpus;
+        else
+            within[job->user] += job->gpu_count;
+        rest &= ~job->gpus;
+    }
+}
+
+gpu_set preemption_yielding(const struct pass *pass, const struct sched_job *job)
+{
+    gpu_set gpus = job->preemptible ? pass->preemptible & pass->borrowed : pass->preemptible;
+    if (job->lift < pass->top_lift)
+        FOR_EACH_GPU(gpu, gpus)
+    if (pass->holders[gpu]->lift > job->lift)
+        gpus &= ~GPU_BIT(gpu);
+    return gpus;
+}
+
+void preemption_stop(struct pass *pass, struct sched_job *victim,
+                     const struct sched_job *beneficiary)
+{
+    victim->decision = (struct sched_decision){.verdict = SCHED_PREEMPT, .other = beneficiary->id};
+    gpu_set gpus = victim->gpus & pass->preemptible;
+    pass->preemptible &= ~gpus;
+    pass->leaving |= gpus;
+    FOR_EACH_GPU(gpu, gpus)
+    pass->free_at[gpu] = MIN(pass->free_at[gpu], pass->now + victim->grace);
+}
+
+/* Spares every job that it can, starting with those that have the most work to lose. */
+static void stop_youngest(struct pass *pass, const struct request *request, gpu_set gpus)
+{
+    gpu_set left = gpus & pass_at_hand(pass, request);
+    for (gpu_set rest = left & request->yielding; rest;) {
+        struct sched_job *job = oldest_on(pass, rest);
+        if (gpu_set_count(left & ~job->gpus) >= request->job->gpu_count)
+            left &= ~job->gpus;
+        else
+            preemption_stop(pass, job, request->job);
+        rest &= ~job->gpus;
+    }
+}
+
+static uint64_t last_to_leave(const struct pass *pass, gpu_set gpus)
+{
+    uint64_t id = 0;
+    int64_t latest = INT64_MIN;
+    FOR_EACH_GPU(gpu, gpus)
+    {
+        if (pass->holders[gpu] && pass->free_at[gpu] > latest) {
+            latest = pass->free_at[gpu];
+            id = pass->holders[gpu]->id;
+        }
+    }
+    return id;
+}
+
+void preemption_claim(struct pass *pass, const struct request *request, struct opening opening)
+{
+    struct sched_job *job = request->job;
+    stop_youngest(pass, request, opening.gpus);
+    gpu_set gpus = gpu_set_top_up(0, opening.gpus & pass->free, job->gpu_count);
+    gpus = gpu_set_top_up(gpus, opening.gpus & pass->leaving, job->gpu_count);
+    job->decision = (struct sched_decision){
+        .verdict = SCHED_WAIT_STOPPING,
+        .other = last_to_leave(pass, gpus),
+        .starts_at = opening.at > pass->now ? opening.at : 0,
+    };
+    pass_grant(pass, job, gpus, opening.at);
+}

@@ -1,0 +1,110 @@
+/* Keeps GPUs for the first blocked job, and says who may use them meanwhile. */
+#include "daemon/sched/reservation.h"
+
+#include "daemon/sched/preemption.h"
+
+#define ALL_GPUS (~(gpu_set)0)
+
+static gpu_set choose_gpus(const struct pass *pass, const struct request *request,
+                           struct opening opening)
+{
+    /* Any of the running jobs might be the first to end. */
+    if (opening.at == SCHED_NEVER)
+        return opening.gpus;
+    /* Those that are busy anyway come first, which leaves free ones to others. */
+    uint32_t count = request->job->gpu_count;
+    gpu_set gpus = gpu_set_top_up(0, opening.gpus & ~pass_at_hand(pass, request), count);
+    gpus = gpu_set_top_up(gpus, opening.gpus & ~request->yielding, count);
+    return gpu_set_top_up(gpus, opening.gpus, count);
+}
+
+/* A job on reserved GPUs gets its signal just early enough to be gone by the reserved start. */
+static void recall_loans(struct pass *pass, gpu_set yielding)
+{
+    const struct reservation *reservation = &pass->reservation;
+    FOR_EACH_GPU(gpu, reservation->gpus & yielding)
+    {
+        struct sched_job *job = pass->holders[gpu];
+        if (pass->free_at[gpu] <= reservation->starts_at)
+            continue;
+        if (pass->now + job->grace >= reservation->starts_at)
+            preemption_stop(pass, job, reservation->job);
+        else
+            pass_wake_at(pass, reservation->starts_at - job->grace);
+    }
+}
+
+void reservation_make(struct pass *pass, const struct request *request, struct opening opening)
+{
+    struct sched_job *job = request->job;
+    /* The clock starts once there is a GPU to pass the job on. */
+    if (!job->reserved_since && (opening.gpus & pass_at_hand(pass, request)))
+        job->reserved_since = pass->now;
+    int64_t since = job->reserved_since ? job->reserved_since : pass->now;
+    pass->reservation = (struct reservation){
+        .job = job,
+        .gpus = choose_gpus(pass, request, opening),
+        .starts_at = opening.at,
+        .overdue_at = since + pass->world->policy->overtake,
+    };
+    if (opening.at != SCHED_NEVER)
+        recall_loans(pass, request->yielding);
+}
+
+static bool share_a_port(const struct sched_job *a, const struct sched_job *b)
+{
+    for (size_t i = 0; i < a->port_count; i++)
+        for (size_t j = 0; j < b->port_count; j++)
+            if (a->ports[i] == b->ports[j])
+                return true;
+    return false;
+}
+
+/* Whether `job` could keep the reserved job waiting without being on its GPUs. */
+static bool competes(const struct pass *pass, const struct sched_job *job)
+{
+    const struct sched_job *reserved = pass->reservation.job;
+    if (share_a_port(job, reserved))
+        return true;
+    if (job->user != reserved->user)
+        return false;
+    if (job->sweep && job->sweep == reserved->sweep && reserved->max_parallel &&
+        tally_get(&pass->sweeps, job->sweep) + 2 > reserved->max_parallel)
+        return true;
+    uint32_t quota = pass->world->users[job->user].quota;
+    if (!quota || (job->preemptible && !reserved->preemptible))
+        return false;
+    const struct holding *holding = &pass->holdings[job->user];
+    uint32_t held = reserved->preemptible ? holding->all : holding->firm;
+    return held + job->gpu_count + reserved->gpu_count > quota;
+}
+
+static bool may_overtake(const struct pass *pass, const struct sched_job *job, int64_t start)
+{
+    const struct reservation *reservation = &pass->reservation;
+    bool in_time = start < reservation->overdue_at;
+    /* Short jobs cannot starve it: they stop passing when its start becomes known. */
+    if (reservation->starts_at == SCHED_NEVER)
+        return in_time || match_is_short(pass->world->policy, job);
+    if (job->time_limit)
+        return pass_end_of(job, start) <= reservation->starts_at;
+    /* A start that is nearer than the end of overtaking is worth idling GPUs for. */
+    return in_time && reservation->starts_at > reservation->overdue_at;
+}
+
+static bool may_borrow(const struct reservation *reservation, const struct sched_job *job,
+                       int64_t start)
+{
+    return job->preemptible && !reservation->job->preemptible &&
+           job->lift <= reservation->job->lift && start + job->grace < reservation->starts_at;
+}
+
+gpu_set reservation_leaves(const struct pass *pass, const struct sched_job *job, int64_t start)
+{
+    const struct reservation *reservation = &pass->reservation;
+    if (!reservation->job || may_overtake(pass, job, start))
+        return ALL_GPUS;
+    if (competes(pass, job))
+        return 0;
+    return may_borrow(reservation, job, start) ? ALL_GPUS : ~reservation->gpus;
+}

@@ -1,0 +1,54 @@
+/* The statements about users' GPU time. */
+#include "daemon/store/store.h"
+
+void store_add_usage(struct store *store, const struct store_share *share,
+                     const struct store_usage *usage)
+{
+    STORE_WRITE(store,
+                "REPLACE INTO shares (uid, user, recent_time, charged_at) VALUES (?, ?, ?, ?)",
+                SQL_INT(share->uid), SQL_TEXT(share->user), SQL_INT(share->recent_time),
+                SQL_INT(share->charged_at));
+    STORE_WRITE(store,
+                "INSERT INTO usage (uid, day, gpu_time, idle_time, outside_time)"
+                " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (uid, day) DO UPDATE"
+                " SET gpu_time = gpu_time + ?3, idle_time = idle_time + ?4,"
+                " outside_time = outside_time + ?5",
+                SQL_INT(share->uid), SQL_INT(share->charged_at / DAY), SQL_INT(usage->gpu_time),
+                SQL_INT(usage->idle_time), SQL_INT(usage->outside_time));
+}
+
+struct share_visitor {
+    store_share_fn *visit;
+    void *context;
+};
+
+static int visit_share(void *context, sqlite3_stmt *row)
+{
+    const struct share_visitor *visitor = context;
+    struct store_share share = {(uid_t)sqlite3_column_int64(row, 0), sql_column_text(row, 1),
+                                sqlite3_column_int64(row, 2), sqlite3_column_int64(row, 3)};
+    visitor->visit(visitor->context, &share);
+    return 0;
+}
+
+int store_each_share(struct store *store, store_share_fn *visit, void *context, struct error *error)
+{
+    return sql_run(&store->reader, "SELECT uid, user, recent_time, charged_at FROM shares", NULL,
+                   visit_share, &(struct share_visitor){visit, context}, error);
+}
+
+static int take_usage(void *usage, sqlite3_stmt *row)
+{
+    *(struct store_usage *)usage = (struct store_usage){
+        sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1), sqlite3_column_int64(row, 2)};
+    return 0;
+}
+
+int store_sum_usage(struct store *store, uid_t uid, int64_t first_day, struct store_usage *usage,
+                    struct error *error)
+{
+    return sql_run(&store->reader,
+                   "SELECT sum(gpu_time), sum(idle_time), sum(outside_time)"
+                   " FROM usage WHERE uid = ? AND day >= ?",
+                   SQL_VALUES(SQL_INT(uid), SQL_INT(first_day)), take_usage, usage, error);
+}
