@@ -36,6 +36,11 @@ static const struct policy policies[] = {
     [REQUEST__BODY_RECALL] = {.answer = {"recalled.spec", "recalled.submitter"},
                               .repeatable = true},
     [REQUEST__BODY_DRAIN] = {.answer = {"gpus"}, .repeatable = true},
+    [REQUEST__BODY_HOLD] = {.answer = {"job"}, .repeatable = true},
+    [REQUEST__BODY_RELEASE] = {.answer = {"job"}, .repeatable = true},
+    [REQUEST__BODY_UPDATE] = {.answer = {"job"}, .repeatable = true},
+    [REQUEST__BODY_REQUEUE] = {.answer = {"job"}},
+    [REQUEST__BODY_USAGE] = {.answer = {"usage"}, .repeatable = true},
 };
 
 static struct policy policy_of(const Request *request)

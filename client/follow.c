@@ -5,9 +5,13 @@
 #include <signal.h>
 
 #include "client/job.h"
+#include "client/job_list.h"
+#include "client/standing.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "common/wire.h"
+
+#define FAILURES_SAID_MAX 10
 
 /* Written beforehand, since a signal handler cannot format. */
 static char farewell[256];
@@ -19,6 +23,16 @@ static void leave(int number)
     raise(number);
 }
 
+static void catch_leaving(void)
+{
+    struct sigaction action = {.sa_handler = leave, .sa_flags = SA_RESETHAND};
+    struct sigaction hang_up;
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup */
+        sigaction(SIGHUP, &action, NULL);
+}
+
 void follow_announce_leaving(uint64_t id)
 {
     snprintf(farewell, sizeof farewell,
@@ -26,13 +40,17 @@ void follow_announce_leaving(uint64_t id)
              "  follow it: dtrain-submit logs -f %" PRIu64 "\n"
              "  cancel it: dtrain-submit cancel %" PRIu64 "\n",
              isatty(STDERR_FILENO) ? "\n" : "", id, id, id);
+    catch_leaving();
+}
 
-    struct sigaction action = {.sa_handler = leave, .sa_flags = SA_RESETHAND};
-    struct sigaction hang_up;
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) /* nohup */
-        sigaction(SIGHUP, &action, NULL);
+void follow_announce_leaving_sweep(uint64_t id)
+{
+    snprintf(farewell, sizeof farewell,
+             "%ssweep %" PRIu64 " keeps running\n"
+             "  list it:   dtrain-submit ls --sweep %" PRIu64 "\n"
+             "  cancel it: dtrain-submit cancel --sweep %" PRIu64 "\n",
+             isatty(STDERR_FILENO) ? "\n" : "", id, id, id);
+    catch_leaving();
 }
 
 static int check_choices(const struct log_options *options, const JobInfo *job, struct error *error)
@@ -116,4 +134,35 @@ int follow_to_end(struct call *call, uint64_t id, JobInfo **job)
     } while (!job_has_ended(reply->job));
     *job = reply->job;
     return 0;
+}
+
+static int follow_member(struct call *call, JobInfo **job, const struct log_options *log)
+{
+    if (!log)
+        return job_has_ended(*job) ? 0 : follow_to_end(call, (*job)->id, job);
+    terminal_say("job %" PRIu64 ": %s", (*job)->id, standing_point(&call->arena, *job));
+    return follow_log(call, (*job)->id, log, job);
+}
+
+int follow_sweep(struct call *call, JobList *members, const struct log_options *log)
+{
+    uint64_t id = members->jobs[0]->sweep->id;
+    int status = 0;
+    size_t failures = 0;
+    for (JobInfo **job = members->jobs; job < members->jobs + members->n_jobs; job++) {
+        SweepInfo *sweep = (*job)->sweep;
+        int r = follow_member(call, job, log);
+        if (r < 0)
+            return r;
+        (*job)->sweep = sweep;
+        if (job_exit_status(*job) && (++failures <= FAILURES_SAID_MAX || log))
+            job_say_state(*job);
+        status = status ? status : job_exit_status(*job);
+    }
+    job_say_state(job_list_fold(&call->arena, members));
+    if (failures)
+        terminal_say("to queue again those that did not succeed, run: "
+                     "dtrain-submit rerun --sweep %" PRIu64 " --failed",
+                     id);
+    return status;
 }

@@ -22,6 +22,7 @@ static const enum colour colours[] = {
     [GPU_STATE__FREE] = COLOUR_GREEN,      [GPU_STATE__ALLOCATED] = COLOUR_CYAN,
     [GPU_STATE__BUSY] = COLOUR_YELLOW,     [GPU_STATE__UNAVAILABLE] = COLOUR_RED,
     [GPU_STATE__QUARANTINED] = COLOUR_RED, [GPU_STATE__DRAINED] = COLOUR_DIM,
+    [GPU_STATE__MIG] = COLOUR_DIM,
 };
 
 static json_t *gpu_to_json(const GpuInfo *gpu, const char *node)

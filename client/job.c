@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "client/jobfile/jobfile.h"
+#include "client/standing.h"
 #include "client/verdict.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -78,8 +79,18 @@ struct label job_processes(const JobInfo *job)
     return label;
 }
 
+static void say_sweep_state(const SweepInfo *sweep)
+{
+    AUTO_ARENA struct arena arena = {0};
+    terminal_say("sweep %s: %s", standing_ids(sweep).text, standing_counts(&arena, sweep));
+}
+
 void job_say_state(const JobInfo *job)
 {
+    if (standing_is_whole_sweep(job)) {
+        say_sweep_state(job->sweep);
+        return;
+    }
     AUTO_BUFFER struct buffer text = {0};
     if (job->state != JOB_STATE__RUNNING)
         buffer_add_string(&text, job_state_name(job).text);
@@ -93,6 +104,9 @@ void job_say_state(const JobInfo *job)
         buffer_printf(&text, " after %s", units_duration(job_run_time(job)).text);
     if (!is_empty(job->reason))
         buffer_printf(&text, ", %s", job->reason);
+    struct label in_line = standing_in_line(job, clock_wall());
+    if (*in_line.text)
+        buffer_printf(&text, "; %s", in_line.text);
     terminal_say("job %" PRIu64 ": %s", job->id, text.data);
 }
 
@@ -187,6 +201,7 @@ json_t *job_to_json(const JobInfo *job, const JobDetails *details)
     json_put(json, "submitted_at", json_of_time(job->submitted_at));
     json_put(json, "started_at", json_of_time(job->started_at));
     json_put(json, "ended_at", json_of_time(job->ended_at));
+    standing_put_json(json, job);
     json_put(json, "warnings", warnings);
     json_put(json, "verdict", verdict_to_json(job->verdict));
     if (details)

@@ -26,7 +26,10 @@ struct label job_gpus(const JobInfo *job);
 /* "4 ranks" or "1 self-launching process". */
 struct label job_processes(const JobInfo *job);
 
-/* Says where the job stands: "job 7: 4 ranks on GPUs 0-3", "job 7: failed after 5s, <reason>". */
+/*
+ * Says where the job stands: "job 7: 4 ranks on GPUs 0-3", "job 7: failed after 5s, <reason>", or
+ * for a whole sweep "sweep 7-10: 1 running, 3 queued".
+ */
 void job_say_state(const JobInfo *job);
 
 /* The same for a job that has ended, and then the hint and where to read more, if it went wrong. */

@@ -6,10 +6,11 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &command_submit,  &command_run,    &command_rerun,  &command_ls,    &command_show,
-    &command_why,     &command_logs,   &command_stacks, &command_wait,  &command_cancel,
-    &command_signal,  &command_rm,     &command_gpus,   &command_check, &command_drain,
-    &command_undrain, &command_doctor,
+    &command_submit,  &command_run,     &command_rerun,  &command_shell,   &command_ls,
+    &command_show,    &command_why,     &command_logs,   &command_stacks,  &command_wait,
+    &command_cancel,  &command_signal,  &command_hold,   &command_release, &command_update,
+    &command_requeue, &command_rm,      &command_gpus,   &command_usage,   &command_check,
+    &command_drain,   &command_undrain, &command_doctor,
 };
 
 /* Words that other tools have taught people, to suggest from. */
@@ -17,10 +18,12 @@ static const struct {
     const char *word;
     const char *command;
 } habits[] = {
-    {"list", "ls"},      {"ps", "ls"},       {"queue", "ls"},    {"status", "ls"},
-    {"info", "show"},    {"kill", "cancel"}, {"stop", "cancel"}, {"tail", "logs"},
-    {"delete", "rm"},    {"remove", "rm"},   {"retry", "rerun"}, {"resubmit", "rerun"},
-    {"resume", "rerun"}, {"explain", "why"},
+    {"list", "ls"},        {"ps", "ls"},       {"queue", "ls"},
+    {"status", "ls"},      {"info", "show"},   {"kill", "cancel"},
+    {"stop", "cancel"},    {"tail", "logs"},   {"delete", "rm"},
+    {"remove", "rm"},      {"retry", "rerun"}, {"resubmit", "rerun"},
+    {"resume", "rerun"},   {"explain", "why"}, {"pause", "hold"},
+    {"unhold", "release"}, {"alloc", "shell"}, {"interactive", "shell"},
 };
 
 static const struct command *find_command(const char *name)
@@ -28,7 +31,8 @@ static const struct command *find_command(const char *name)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (streq(commands[i]->name, name))
             return commands[i];
-    return NULL;
+    /* Not one for users, so it is neither listed nor suggested. */
+    return streq(name, command_shell_job.name) ? &command_shell_job : NULL;
 }
 
 static int refuse_command(const char *word, struct error *error)

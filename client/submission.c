@@ -6,6 +6,8 @@
 
 #include "client/follow.h"
 #include "client/job.h"
+#include "client/job_list.h"
+#include "client/standing.h"
 
 struct submission_options submission_options;
 
@@ -86,11 +88,17 @@ static void announce(const struct call *call, const JobInfo *job)
     say_warnings(job, 0);
 }
 
-static int stay_to_end(struct call *call, const JobInfo *submitted)
+static struct log_options log_options_of(const struct call *call)
 {
     struct log_options log = LOG_OPTIONS_INIT;
     log.follow = true;
     log.json = call->json;
+    return log;
+}
+
+static int stay_to_end(struct call *call, const JobInfo *submitted)
+{
+    struct log_options log = log_options_of(call);
     JobInfo *job;
     int r = submission_options.follow ? follow_log(call, submitted->id, &log, &job)
                                       : follow_to_end(call, submitted->id, &job);
@@ -103,13 +111,74 @@ static int stay_to_end(struct call *call, const JobInfo *submitted)
     return job_exit_status(job);
 }
 
+static int announce_sweep(struct call *call, const JobInfo *first, JobList *members)
+{
+    const SweepInfo *sweep = first->sweep;
+    for (uint32_t i = 0; !call->json && i < sweep->size; i++)
+        printf("%" PRIu64 "\n", sweep->id + i);
+    bool stays = submission_options.follow || submission_options.wait;
+    bool needs_members = stays || call->json || !standing_is_whole_sweep(first);
+    int r = needs_members ? job_list_fetch_sweep(call, sweep->id, members) : 0;
+    if (r < 0)
+        return r;
+    if (call->json && submission_options.follow)
+        json_print_line(job_list_to_json(members));
+    else if (call->json && !stays)
+        json_print(job_list_to_json(members));
+    job_say_state(needs_members ? job_list_fold(&call->arena, members) : first);
+    say_warnings(first, 0);
+    return 0;
+}
+
+static int attend_sweep(struct call *call, const JobInfo *first, bool stays)
+{
+    if (stays)
+        follow_announce_leaving_sweep(first->sweep->id);
+    JobList members = JOB_LIST__INIT;
+    int r = announce_sweep(call, first, &members);
+    if (r < 0 || !stays)
+        return r;
+    struct log_options log = log_options_of(call);
+    r = follow_sweep(call, &members, submission_options.follow ? &log : NULL);
+    if (r >= 0 && call->json && !submission_options.follow)
+        json_print(job_list_to_json(&members));
+    return r;
+}
+
+static int attend_job(struct call *call, const JobInfo *job, bool stays)
+{
+    if (stays)
+        follow_announce_leaving(job->id);
+    announce(call, job);
+    return stays ? stay_to_end(call, job) : 0;
+}
+
+static int prepare(struct call *call, struct jobfile *job, SubmitRequest *request)
+{
+    request->resumes = submission_options.resumes;
+    int r = finish_job(call, job, request);
+    return r < 0 ? r : name_request(call, request);
+}
+
+int submission_queue(struct call *call, struct jobfile *job, JobInfo **queued)
+{
+    SubmitRequest request = SUBMIT_REQUEST__INIT;
+    int r = prepare(call, job, &request);
+    if (r < 0)
+        return r;
+    Reply *reply;
+    r = send_job(call, job, &request, &reply);
+    if (r < 0)
+        return r;
+    *queued = reply->job;
+    say_warnings(reply->job, 0);
+    return 0;
+}
+
 int submission_run(struct call *call, struct jobfile *job)
 {
     SubmitRequest request = SUBMIT_REQUEST__INIT;
-    request.resumes = submission_options.resumes;
-    int r = finish_job(call, job, &request);
-    if (r == 0)
-        r = name_request(call, &request);
+    int r = prepare(call, job, &request);
     if (r < 0)
         return r;
     if (submission_options.dry_run)
@@ -120,8 +189,6 @@ int submission_run(struct call *call, struct jobfile *job)
     if (r < 0)
         return r;
     bool stays = submission_options.follow || submission_options.wait;
-    if (stays)
-        follow_announce_leaving(reply->job->id);
-    announce(call, reply->job);
-    return stays ? stay_to_end(call, reply->job) : 0;
+    return request.spec->sweep && reply->job->sweep ? attend_sweep(call, reply->job, stays)
+                                                    : attend_job(call, reply->job, stays);
 }

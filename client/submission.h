@@ -27,5 +27,8 @@ extern struct submission_options {
 
 extern const struct flag submission_flags[];
 
+/* Lays the flags over `job`, and submits it. Says only its warnings. */
+int submission_queue(struct call *call, struct jobfile *job, JobInfo **queued);
+
 /* Lays the flags over `job`, submits it, and follows or waits if asked. Returns as `run` does. */
 int submission_run(struct call *call, struct jobfile *job);

@@ -52,10 +52,10 @@ void table_add_row(struct table *table, const struct cell *cells)
     for (size_t i = 0; i < table->column_count; i++) {
         struct cell cell = cells[i];
         AUTO_BUFFER struct buffer text = {0};
-        if (table->columns[i].type != COLUMN_TEXT)
-            buffer_add_string(&text, format_number(table->columns[i].type, cell.number).text);
-        else if (cell.text)
+        if (cell.text)
             text_add_printable(&text, cell.text);
+        else if (table->columns[i].type != COLUMN_TEXT)
+            buffer_add_string(&text, format_number(table->columns[i].type, cell.number).text);
         cell.text = arena_strdup(table->arena, text.size > 0 ? text.data : "-");
         ARENA_PUSH(table->arena, table->cells, table->cell_count, cell);
     }

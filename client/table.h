@@ -26,7 +26,7 @@ struct column {
 
 /* Text may be anybody's. Empty text, a negative number and a time of 0 show as "-". */
 struct cell {
-    const char *text;
+    const char *text; /* in a column of numbers, it stands in the number's place */
     int64_t number;
     enum colour colour;
 };

@@ -9,6 +9,8 @@
 #include "common/text.h"
 #include "common/units.h"
 
+#define LIST_FIELDS_MAX 150000 /* with the rest of a submit, within what wire_unpack takes */
+
 /* The values that one name takes, each as often as the sweep spells it out. */
 static size_t value_count(const Sweep *sweep, size_t name)
 {
@@ -104,6 +106,12 @@ static int check_sweep(const char *key, const Sweep *sweep, struct error *error)
                             "\"%s\" makes more than 100,000 jobs, which is the limit; give it "
                             "fewer values",
                             key);
+    size_t most_points = LIST_FIELDS_MAX / (sweep->n_names + 1);
+    if (!sweep->is_grid && sweep->n_rows > most_points)
+        return error_in_key(error, key,
+                            "\"%s\" lists %zu points, and the limit for such points is %zu; split "
+                            "it, or write it as lists of values",
+                            key, sweep->n_rows, most_points);
     return 0;
 }
 

@@ -1,18 +1,12 @@
 /* dtrain-submit cancel: stops jobs, or takes them out of the queue. */
 #include "client/each_job.h"
-#include "client/job.h"
 
 static int cancel(struct call *call, uint64_t id, json_t **report)
 {
     JobRequest request = JOB_REQUEST__INIT;
     request.id = id;
-    Reply *reply;
-    int r = command_ask(call, REQUEST_OF(CANCEL, cancel, &request), &reply);
-    if (r < 0)
-        return r;
-    job_say_state(reply->job);
-    *report = job_to_json(reply->job, NULL);
-    return 0;
+    request.whole_sweep = each_job_whole_sweep;
+    return each_job_ask(call, REQUEST_OF(CANCEL, cancel, &request), report);
 }
 
 static int run(struct call *call)
@@ -26,6 +20,7 @@ const struct command command_cancel = {
     .summary = "stop jobs, or take them out of the queue",
     .details = "A running job gets its stop_signal, and is killed when its grace runs out.\n"
                "This returns at once; \"wait\" returns when the job is gone.",
+    .flags = each_job_flags,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

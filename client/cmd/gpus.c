@@ -18,6 +18,6 @@ const struct command command_gpus = {
     .summary = "list GPUs and who has them",
     .details =
         "A GPU is free, allocated to a job, busy with a process outside dtrain, unavailable,\n"
-        "quarantined after a hardware fault, or drained by an administrator.",
+        "quarantined after a hardware fault, drained by an administrator, or in MIG mode.",
     .run = run,
 };

@@ -1,6 +1,8 @@
 /* dtrain-submit ls: lists jobs. */
 #include "client/command.h"
 #include "client/job.h"
+#include "client/job_list.h"
+#include "client/standing.h"
 #include "client/table.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -10,6 +12,7 @@ static struct {
     const char *user;
     struct words states;
     int64_t limit;
+    const char *sweep;
 } options = {.limit = NOT_GIVEN};
 
 static const struct flag flags[] = {
@@ -17,8 +20,11 @@ static const struct flag flags[] = {
     {"user", 'u', "USER", "only this user's jobs", .text = &options.user},
     {"state", 's', "STATE", "only these states, as in failed,lost", .list = &options.states},
     {"limit", 'n', "N", "only the newest N", .number = &options.limit},
+    {"sweep", 0, "ID", "the jobs of one sweep, with their points", .text = &options.sweep},
     {0},
 };
+
+#define USER_COLUMN 2
 
 static const struct column columns[] = {
     {"ID", COLUMN_NUMBER},
@@ -56,84 +62,114 @@ static int parse_states(struct call *call, ListRequest *request)
     return 0;
 }
 
-/* Gathers the pages into one list, newest first. */
-static int fetch_jobs(struct call *call, ListRequest *request, JobList *all)
+static void add_mark(struct buffer *marks, const char *text)
 {
-    size_t wanted = options.limit == NOT_GIVEN ? SIZE_MAX : (size_t)options.limit;
-    do {
-        request->limit = options.limit == NOT_GIVEN ? 0 : (uint32_t)(wanted - all->n_jobs);
-        Reply *reply;
-        int r = command_ask(call, REQUEST_OF(LIST, list, request), &reply);
-        if (r < 0)
-            return r;
-        for (size_t i = 0; i < reply->list->n_jobs && all->n_jobs < wanted; i++)
-            ARENA_PUSH(&call->arena, all->jobs, all->n_jobs, reply->list->jobs[i]);
-        request->before_id = reply->list->next_before_id;
-    } while (request->before_id > 0 && all->n_jobs < wanted);
-    return 0;
+    if (*text)
+        buffer_printf(marks, "%s%s", marks->size ? ", " : "", text);
 }
 
-static void print_json(const JobList *list)
+static void add_count(struct buffer *marks, size_t count, const char *noun)
 {
-    json_t *array = json_array();
-    for (size_t i = list->n_jobs; i-- > 0;)
-        json_array_append_new(array, job_to_json(list->jobs[i], NULL));
-    json_print(array);
+    if (count > 0)
+        buffer_printf(marks, "%s%zu %s%s", marks->size ? ", " : "", count, noun,
+                      text_plural(count));
 }
 
 /* "[2 restarts, 1 warning] <reason>". With no reason to give, the latest warning has the room. */
 static const char *remark_on(struct arena *arena, const JobInfo *job)
 {
     AUTO_BUFFER struct buffer marks = {0};
-    if (job->attempts > 1)
-        buffer_printf(&marks, "%u restart%s", job->attempts - 1, text_plural(job->attempts - 1));
-    if (job->n_warnings > 0)
-        buffer_printf(&marks, "%s%zu warning%s", marks.size ? ", " : "", job->n_warnings,
-                      text_plural(job->n_warnings));
+    add_mark(&marks, standing_in_line(job, clock_wall()).text);
+    add_count(&marks, job->attempts ? job->attempts - 1 : 0, "restart");
+    add_count(&marks, job->n_warnings, "warning");
     const char *text = job->reason;
     if (is_empty(text) && job->n_warnings > 0)
         text = job->warnings[job->n_warnings - 1];
     return marks.size ? arena_printf(arena, "[%s]%s%s", marks.data, *text ? " " : "", text) : text;
 }
 
+static void add_job(struct table *table, const JobInfo *job)
+{
+    struct label state = job_state_name(job);
+    struct label gpus = job_gpus(job);
+    struct cell row[] = {
+        {.number = (int64_t)job->id},
+        {job->name},
+        {options.sweep ? standing_point(table->arena, job) : job->user},
+        {state.text, .colour = job_state_colour(job)},
+        {gpus.text},
+        {.number = clock_wall() - job->submitted_at},
+        {.number = job_run_time(job)},
+        {remark_on(table->arena, job)},
+    };
+    table_add_row(table, row);
+}
+
+static void add_sweep(struct table *table, const JobInfo *entry)
+{
+    JobInfo whole = *entry;
+    whole.state = standing_leading_state(entry->sweep);
+    struct label ids = standing_ids(entry->sweep);
+    struct label state = job_state_name(&whole);
+    const char *reason = entry->state == whole.state && !job_has_ended(entry) ? entry->reason : "";
+    struct cell row[] = {
+        {ids.text},
+        {entry->name},
+        {entry->user},
+        {state.text, .colour = job_state_colour(&whole)},
+        {entry->gpus ? arena_printf(table->arena, "%u each", entry->gpus) : ""},
+        {.number = clock_wall() - entry->submitted_at},
+        {.number = -1},
+        {arena_printf(table->arena, "[%s]%s%s", standing_counts(table->arena, entry->sweep),
+                      *reason ? " " : "", reason)},
+    };
+    table_add_row(table, row);
+}
+
 static void print_table(struct call *call, const JobList *list)
 {
-    struct table table = TABLE_OF(&call->arena, columns);
-    for (size_t i = list->n_jobs; i-- > 0;) {
-        const JobInfo *job = list->jobs[i];
-        struct label state = job_state_name(job);
-        struct label gpus = job_gpus(job);
-        struct cell row[] = {
-            {.number = (int64_t)job->id},
-            {job->name},
-            {job->user},
-            {state.text, .colour = job_state_colour(job)},
-            {gpus.text},
-            {.number = clock_wall() - job->submitted_at},
-            {.number = job_run_time(job)},
-            {remark_on(&call->arena, job)},
-        };
-        table_add_row(&table, row);
+    struct column layout[COUNT_OF(columns)];
+    memcpy(layout, columns, sizeof columns);
+    if (options.sweep)
+        layout[USER_COLUMN] = (struct column){"POINT", .widest = 48};
+    struct table table = TABLE_OF(&call->arena, layout);
+    for (size_t i = 0; i < list->n_jobs; i++) {
+        if (standing_is_whole_sweep(list->jobs[i]))
+            add_sweep(&table, list->jobs[i]);
+        else
+            add_job(&table, list->jobs[i]);
     }
     table_print(&table);
+}
+
+static int describe_request(struct call *call, ListRequest *request)
+{
+    request->all = options.all;
+    request->fold_sweeps = !call->json && !options.sweep;
+    if (options.user)
+        request->user = arena_strdup(&call->arena, options.user);
+    int r = parse_states(call, request);
+    if (r < 0 || !options.sweep)
+        return r;
+    uint64_t id;
+    r = command_parse_id(call, options.sweep, &id);
+    return r < 0 ? r : job_list_find_sweep(call, id, &request->sweep);
 }
 
 static int run(struct call *call)
 {
     ListRequest request = LIST_REQUEST__INIT;
-    request.all = options.all;
-    if (options.user)
-        request.user = arena_strdup(&call->arena, options.user);
-    int r = parse_states(call, &request);
+    int r = describe_request(call, &request);
     if (r < 0)
         return r;
     JobList list = JOB_LIST__INIT;
-    r = fetch_jobs(call, &request, &list);
+    r = job_list_fetch(call, &request,
+                       options.limit == NOT_GIVEN ? SIZE_MAX : (size_t)options.limit, &list);
     if (r < 0)
         return r;
 
     if (call->json)
-        print_json(&list);
+        json_print(job_list_to_json(&list));
     else
         print_table(call, &list);
     return 0;

@@ -1,34 +1,94 @@
 /* dtrain-submit rerun: queues a new job from an old one. */
+#include <inttypes.h>
+
+#include "client/job.h"
+#include "client/job_list.h"
+#include "client/resweep.h"
 #include "client/submission.h"
 
-static bool resume;
+static struct {
+    bool resume;
+    bool sweep;
+    bool failed;
+} options;
 
 static const struct flag flags[] = {
     SUBMISSION_FLAGS,
-    {"resume", 0, NULL, "keep the old job's run_dir and checkpoints", .on = &resume},
+    {"resume", 0, NULL, "keep the old job's run_dir and checkpoints", .on = &options.resume},
+    {"sweep", 0, NULL, "the whole sweep that ID is part of", .on = &options.sweep},
+    {"failed", 0, NULL, "of that sweep, the jobs that ended without success",
+     .on = &options.failed},
     {0},
 };
+
+static int recall(struct call *call, uint64_t id, SubmitRequest **old)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    request.id = id;
+    Reply *reply;
+    int r = command_ask(call, REQUEST_OF(RECALL, recall, &request), &reply);
+    if (r < 0)
+        return r;
+    *old = reply->recalled;
+    return 0;
+}
+
+static JobList choose(struct arena *arena, const JobList *members)
+{
+    JobList chosen = JOB_LIST__INIT;
+    for (size_t i = 0; i < members->n_jobs; i++) {
+        JobInfo *job = members->jobs[i];
+        if (!options.failed || (job_has_ended(job) && job_exit_status(job) != 0))
+            ARENA_PUSH(arena, chosen.jobs, chosen.n_jobs, job);
+    }
+    return chosen;
+}
+
+/* One job's spec, with the points of all that are chosen. */
+static int recall_sweep(struct call *call, uint64_t id, SubmitRequest **old)
+{
+    JobList members = JOB_LIST__INIT;
+    int r = job_list_fetch_sweep(call, id, &members);
+    if (r == 0)
+        r = recall(call, members.jobs[0]->id, old);
+    if (r < 0)
+        return r;
+    JobList chosen = choose(&call->arena, &members);
+    if (chosen.n_jobs == 0)
+        return error_say(&call->error, -EPERM,
+                         "no job of sweep %" PRIu64 " has failed, so nothing was queued",
+                         members.jobs[0]->sweep->id);
+    if (!resweep_points(&call->arena, &members))
+        return error_say(&call->error, -EPROTO, "dtraind did not give the sweep's points");
+    (*old)->spec->sweep = resweep_points(&call->arena, &chosen);
+    (*old)->spec->name = resweep_name(&call->arena, &members);
+    return 0;
+}
 
 static int run(struct call *call)
 {
     const struct words *operands = &call->operands;
-    JobRequest request = JOB_REQUEST__INIT;
-    int r = command_parse_id(call, operands->items[0], &request.id);
+    uint64_t id;
+    int r = command_parse_id(call, operands->items[0], &id);
     if (r < 0)
         return r;
     if (operands->count - call->operands_after_dashes > 1)
         return error_say(&call->error, -EINVAL,
                          "unexpected \"%s\"; rerun takes one id, and more arguments after --",
                          operands->items[1]);
-    Reply *reply;
-    r = command_ask(call, REQUEST_OF(RECALL, recall, &request), &reply);
+    bool whole = options.sweep || options.failed;
+    if (whole && options.resume)
+        return error_say(
+            &call->error, -EINVAL,
+            "--resume takes over one job's run_dir; rerun the sweep's jobs one by one");
+    SubmitRequest *old;
+    r = whole ? recall_sweep(call, id, &old) : recall(call, id, &old);
     if (r < 0)
         return r;
 
-    const SubmitRequest *old = reply->recalled;
     struct jobfile *job = jobfile_recall(&call->arena, old->spec, old->submitter);
     jobfile_add_arguments(job, operands->items + 1, operands->count - 1);
-    submission_options.resumes = resume ? request.id : 0;
+    submission_options.resumes = options.resume ? id : 0;
     return submission_run(call, job);
 }
 

@@ -1,5 +1,9 @@
 /* dtrain-submit rm: forgets jobs that have ended. */
+#include <inttypes.h>
+
 #include "client/each_job.h"
+#include "client/job.h"
+#include "client/job_list.h"
 
 static int remove_job(struct call *call, uint64_t id, json_t **report)
 {
@@ -13,9 +17,30 @@ static int remove_job(struct call *call, uint64_t id, json_t **report)
     return 0;
 }
 
+static int remove_sweep(struct call *call, uint64_t id, json_t **report)
+{
+    JobList members = JOB_LIST__INIT;
+    int r = job_list_fetch_sweep(call, id, &members);
+    if (r < 0)
+        return r;
+    for (size_t i = 0; i < members.n_jobs; i++)
+        if (!job_has_ended(members.jobs[i]))
+            return error_say(&call->error, -EPERM,
+                             "job %" PRIu64 " of the sweep has not ended; wait for it, or run "
+                             "dtrain-submit cancel --sweep %" PRIu64,
+                             members.jobs[i]->id, id);
+    *report = json_array();
+    for (size_t i = 0; i < members.n_jobs && r == 0; i++) {
+        json_t *removed = NULL;
+        r = remove_job(call, members.jobs[i]->id, &removed);
+        json_array_append_new(*report, removed);
+    }
+    return r;
+}
+
 static int run(struct call *call)
 {
-    return each_job_run(call, remove_job);
+    return each_job_run(call, each_job_whole_sweep ? remove_sweep : remove_job);
 }
 
 const struct command command_rm = {
@@ -23,6 +48,7 @@ const struct command command_rm = {
     .usage = "ID...",
     .summary = "delete ended jobs and their logs",
     .details = "The files that a job wrote, and its run_dir, stay.",
+    .flags = each_job_flags,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

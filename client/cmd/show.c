@@ -5,7 +5,25 @@
 #include "client/job.h"
 #include "client/jobfile/jobfile.h"
 #include "client/page.h"
+#include "client/standing.h"
 #include "client/verdict.h"
+
+static void add_standing(struct table *fields, const JobInfo *job)
+{
+    struct arena *arena = fields->arena;
+    page_add_field(fields, "place", standing_in_line(job, clock_wall()).text);
+    if (job->priority)
+        page_add_field(fields, "priority", arena_printf(arena, "%d", job->priority));
+    if (job->lift)
+        page_add_field(fields, "lift", arena_printf(arena, "%d", job->lift));
+    if (job->preemptible)
+        page_add_field(fields, "preemptible", "yes");
+    if (job->time_limit)
+        page_add_field(fields, "time limit", units_duration(job->time_limit).text);
+    if (job->sweep)
+        page_add_field(fields, "sweep", standing_ids(job->sweep).text);
+    page_add_field(fields, "point", standing_point(arena, job));
+}
 
 static void print_summary(struct arena *arena, const JobInfo *job, const Resolved *resolved)
 {
@@ -22,6 +40,7 @@ static void print_summary(struct arena *arena, const JobInfo *job, const Resolve
         page_add_field(&table, "exit code", arena_printf(arena, "%d", job->exit_code));
     for (size_t i = 0; i < job->n_warnings; i++)
         page_add_field(&table, "warning", job->warnings[i]);
+    add_standing(&table, job);
     page_add_field(&table, "GPUs", job_gpus(job).text);
     page_add_field(&table, "processes", job_processes(job).text);
     page_add_field(&table, "submitted", table_local_time(job->submitted_at).text);

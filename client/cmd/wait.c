@@ -2,6 +2,7 @@
 #include "client/each_job.h"
 #include "client/follow.h"
 #include "client/job.h"
+#include "client/job_list.h"
 
 static int wait_for(struct call *call, uint64_t id, json_t **report)
 {
@@ -15,9 +16,22 @@ static int wait_for(struct call *call, uint64_t id, json_t **report)
     return job_exit_status(job);
 }
 
+static int wait_for_sweep(struct call *call, uint64_t id, json_t **report)
+{
+    JobList members = JOB_LIST__INIT;
+    int r = job_list_fetch_sweep(call, id, &members);
+    if (r < 0)
+        return r;
+    follow_announce_leaving_sweep(members.jobs[0]->sweep->id);
+    r = follow_sweep(call, &members, NULL);
+    if (r >= 0 && call->json)
+        *report = job_list_to_json(&members);
+    return r;
+}
+
 static int run(struct call *call)
 {
-    return each_job_run(call, wait_for);
+    return each_job_run(call, each_job_whole_sweep ? wait_for_sweep : wait_for);
 }
 
 const struct command command_wait = {
@@ -26,6 +40,7 @@ const struct command command_wait = {
     .summary = "wait until jobs end",
     .details = "Exits with 0 if all succeeded. Otherwise the first that did not gives the status:\n"
                "its exit code, or 128 + its signal, or 1.",
+    .flags = each_job_flags,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .run = run,

@@ -4,6 +4,7 @@
 #include "client/command.h"
 #include "client/job.h"
 #include "client/page.h"
+#include "client/standing.h"
 #include "client/verdict.h"
 
 /* What to say where the daemon gives no reason, and what to do next; {} is the job's id. */
@@ -12,7 +13,7 @@ static const struct wording {
     const char *next;
 } wordings[] = {
     [JOB_STATE__QUEUED] = {"waiting for its turn", "dtrain-submit gpus shows who has the GPUs"},
-    [JOB_STATE__HELD] = {"held, so it will not start"},
+    [JOB_STATE__HELD] = {"held, so it will not start", "dtrain-submit release {} lets it"},
     [JOB_STATE__RUNNING] = {"still running", "dtrain-submit stacks {} shows where each rank is"},
     [JOB_STATE__STOPPING] = {"being stopped", "dtrain-submit signal {} KILL cuts its grace short"},
     [JOB_STATE__SUCCEEDED] = {"succeeded"},
@@ -39,7 +40,7 @@ static const char *next_step(struct arena *arena, const JobInfo *job)
     return arena_printf(arena, "%.*s%" PRIu64 "%s", (int)(slot - next), next, job->id, slot + 2);
 }
 
-static const char *standing(struct arena *arena, const JobInfo *job)
+static const char *state_and_age(struct arena *arena, const JobInfo *job)
 {
     struct label state = job_state_name(job);
     if (!job->started_at && job_has_ended(job))
@@ -88,7 +89,9 @@ static void print_facts(struct arena *arena, const JobInfo *job, const JobDetail
     struct table fields = page_fields(arena);
     page_add_field(
         &fields, "job",
-        arena_printf(arena, "%" PRIu64 " (%s), %s", job->id, job->name, standing(arena, job)));
+        arena_printf(arena, "%" PRIu64 " (%s), %s", job->id, job->name, state_and_age(arena, job)));
+    page_add_field(&fields, "point", standing_point(arena, job));
+    page_add_field(&fields, "place", standing_in_line(job, clock_wall()).text);
     if (job_verdict(job))
         add_verdict(&fields, job, job_verdict(job));
     const Checkpoint *checkpoint = details && details->n_attempts

@@ -1,0 +1,72 @@
+/* dtrain-submit update: changes the priority or time limit of jobs that wait or run. */
+#include "client/each_job.h"
+#include "client/jobfile/value.h"
+
+static struct {
+    const char *priority;
+    const char *time_limit;
+    const char *lift;
+} options;
+
+static const struct flag flags[] = {
+    {"priority", 0, "N", "among your own jobs, the higher starts first", .text = &options.priority},
+    {"time-limit", 0, "T", "a duration such as 12h, or none", .text = &options.time_limit},
+    {"lift", 0, "N", "priority over everyone's jobs; for administrators", .text = &options.lift},
+    EACH_JOB_SWEEP_FLAG,
+    {0},
+};
+
+static Spec changes = SPEC__INIT;
+static Spec lifted = SPEC__INIT; /* a lift is spelled and bounded as a priority is */
+
+static int read_as(struct call *call, struct spec_key key, const char *text, Spec *spec)
+{
+    AUTO_JSON json_t *value = text ? json_string_nocheck(text) : NULL;
+    return value ? value_assign(&key, value, spec, &call->arena, &call->error) : 0;
+}
+
+static int read_options(struct call *call)
+{
+    if (!options.priority && !options.time_limit && !options.lift)
+        return error_say(&call->error, -EINVAL,
+                         "nothing to change; give --priority, --time-limit or --lift");
+    struct spec_key priority = *spec_key_find("priority");
+    struct spec_key lift = priority;
+    lift.name = "lift";
+    lift.field = priority.name;
+    if (read_as(call, priority, options.priority, &changes) < 0 ||
+        read_as(call, lift, options.lift, &lifted) < 0)
+        return -EINVAL;
+    changes.has_time_limit = options.time_limit && strcasecmp(options.time_limit, "none") == 0;
+    if (changes.has_time_limit)
+        return 0;
+    return read_as(call, *spec_key_find("time_limit"), options.time_limit, &changes);
+}
+
+static int update(struct call *call, uint64_t id, json_t **report)
+{
+    UpdateRequest request = UPDATE_REQUEST__INIT;
+    request.id = id;
+    request.whole_sweep = each_job_whole_sweep;
+    request.changes = &changes;
+    request.set_lift = lifted.has_priority;
+    request.lift = lifted.priority;
+    return each_job_ask(call, REQUEST_OF(UPDATE, update, &request), report);
+}
+
+static int run(struct call *call)
+{
+    return read_options(call) < 0 ? -EINVAL : each_job_run(call, update);
+}
+
+const struct command command_update = {
+    .name = "update",
+    .usage = "ID...",
+    .summary = "change jobs' priority or time limit",
+    .details = "It works on jobs that wait or run. The time that a job has run counts towards\n"
+               "its new limit.",
+    .flags = flags,
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .run = run,
+};
