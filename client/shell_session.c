@@ -152,7 +152,7 @@ int shell_session_run(int link, int signals, struct shell_outcome *outcome, stru
     struct termios modes;
     int r = tcgetattr(STDIN_FILENO, &modes) == 0 ? run_on_terminal(&session, &modes)
                                                  : run_on_pipes(&session);
-    close_fd(&session.master);
+    outcome->master = session.master;
     buffer_free(&session.typed);
     return r < 0 ? error_set(error, r, "cannot connect the shell to your terminal") : 0;
 }

@@ -6,6 +6,7 @@
 struct shell_outcome {
     int status; /* the command's; -1 if the job gave none */
     int signal; /* the one that told this program to leave, or 0 */
+    int master; /* of the pty, if there is one; the caller closes it, which hangs up */
 };
 
 /*

@@ -158,12 +158,14 @@ static int attend(struct shell *shell)
     if (r < 0)
         return r;
     if (!shell->outcome.signal) {
+        close_fd(&shell->outcome.master);
         shell_link_unblock_signals();
         return await_release(shell);
     }
-    /* Dying of the signal, rather than exiting, is what stops a calling shell's loop. */
+    /* Before the hang-up, or the job would count as failed. */
     if (ask(shell, true) == 0)
         job_say_state(shell->job);
+    /* Dying of the signal, rather than exiting, is what stops a calling shell's loop. */
     signal(shell->outcome.signal, SIG_DFL);
     raise(shell->outcome.signal);
     shell_link_unblock_signals();
@@ -174,12 +176,13 @@ static int run(struct call *call)
 {
     if (check_keys(call) < 0)
         return -EINVAL;
-    struct shell shell = {call, .link = -1, .outcome.status = -1};
+    struct shell shell = {call, .link = -1, .outcome = {.status = -1, .master = -1}};
     shell.signals = shell_link_watch_signals(watched_signals);
     if (shell.signals < 0)
         return error_set(&call->error, shell.signals, "cannot watch for signals");
     shell.listener = shell_link_listen(&call->arena, &shell.path, &call->error);
     int r = shell.listener < 0 ? shell.listener : attend(&shell);
+    close_fd(&shell.outcome.master);
     close_fd(&shell.link);
     close_fd(&shell.signals);
     arena_clear(&shell.arena);

@@ -1,5 +1,6 @@
 /* Validation and defaults. The input is a Spec, as any local user may send it to the daemon. */
 #include "common/spec.h"
+#include "common/sweep.h"
 #include "common/text.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -18,6 +19,19 @@ static void check_defaults(struct arena *arena, const Spec *given, bool box_has_
     REQUIRE(fuzz_same_message(spec, twice));
 }
 
+static void check_members(struct arena *arena, const Spec *spec)
+{
+    struct error error;
+    size_t size = sweep_size(spec->sweep);
+    REQUIRE(size >= 1 && size <= SWEEP_SIZE_MAX);
+    size_t samples[] = {0, size / 2, size - 1};
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        const Spec *member = sweep_member(arena, spec, samples[i]);
+        REQUIRE(spec_validate(member, &error) == 0);
+        check_defaults(arena, member, true);
+    }
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -33,5 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     check_defaults(&arena, spec, false);
     check_defaults(&arena, spec, true);
+    if (spec->sweep)
+        check_members(&arena, spec);
     return 0;
 }
