@@ -146,7 +146,7 @@ static int follow_member(struct call *call, JobInfo **job, const struct log_opti
 
 int follow_sweep(struct call *call, JobList *members, const struct log_options *log)
 {
-    uint64_t id = members->jobs[0]->sweep->id;
+    uint64_t id = members->jobs[0]->id;
     int status = 0;
     size_t failures = 0;
     for (JobInfo **job = members->jobs; job < members->jobs + members->n_jobs; job++) {

@@ -31,46 +31,28 @@ int job_list_fetch(struct call *call, ListRequest *request, size_t most, JobList
     return 0;
 }
 
-static int fetch_members(struct call *call, uint64_t sweep, size_t most, JobList *list)
+int job_list_check_sweep(struct call *call, uint64_t id)
 {
-    ListRequest request = LIST_REQUEST__INIT;
-    request.sweep = sweep;
-    return job_list_fetch(call, &request, most, list);
-}
-
-int job_list_find_sweep(struct call *call, uint64_t id, uint64_t *sweep)
-{
-    /* A sweep keeps its id when its first job has been removed. */
-    JobList sample = JOB_LIST__INIT;
-    int r = id ? fetch_members(call, id, 1, &sample) : 0;
-    if (r < 0)
-        return r;
-    *sweep = id;
-    if (sample.n_jobs > 0 && sample.jobs[0]->sweep)
-        return 0;
-
     JobRequest request = JOB_REQUEST__INIT;
     request.id = id;
     Reply *reply;
-    r = command_ask(call, REQUEST_OF(SHOW, show, &request), &reply);
-    if (r < 0)
+    int r = command_ask(call, REQUEST_OF(SHOW, show, &request), &reply);
+    if (r < 0 || reply->job->sweep)
         return r;
-    if (!reply->job->sweep)
-        return error_say(&call->error, -EPERM,
-                         "job %" PRIu64 " is not part of a sweep; leave out --sweep", id);
-    *sweep = reply->job->sweep->id;
-    return 0;
+    return error_say(&call->error, -EPERM,
+                     "job %" PRIu64 " is not part of a sweep; leave out --sweep", id);
 }
 
 int job_list_fetch_sweep(struct call *call, uint64_t id, JobList *list)
 {
-    uint64_t sweep;
-    int r = job_list_find_sweep(call, id, &sweep);
+    ListRequest request = LIST_REQUEST__INIT;
+    request.sweep = id;
+    int r = job_list_check_sweep(call, id);
     if (r == 0)
-        r = fetch_members(call, sweep, SIZE_MAX, list);
+        r = job_list_fetch(call, &request, SIZE_MAX, list);
     if (r < 0 || (list->n_jobs > 0 && list->jobs[0]->sweep))
         return r;
-    error_say(&call->error, -EPERM, "sweep %" PRIu64 " has no jobs left", sweep);
+    error_say(&call->error, -EPERM, "the sweep of job %" PRIu64 " has no jobs left", id);
     return -EPERM;
 }
 

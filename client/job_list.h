@@ -7,10 +7,10 @@
 /* The newest `most` jobs that `request` asks for, oldest first, into an empty list. */
 int job_list_fetch(struct call *call, ListRequest *request, size_t most, JobList *list);
 
-/* The id of the sweep that job `id` is part of, or that has this id. -EPERM if there is none. */
-int job_list_find_sweep(struct call *call, uint64_t id, uint64_t *sweep);
+/* Fails with -EPERM unless job `id` is part of a sweep. */
+int job_list_check_sweep(struct call *call, uint64_t id);
 
-/* All jobs of that sweep; at least one. */
+/* All jobs of the sweep that job `id` is part of; at least one. */
 int job_list_fetch_sweep(struct call *call, uint64_t id, JobList *list);
 
 /* The entry that stands for a sweep with these jobs. */

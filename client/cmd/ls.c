@@ -151,9 +151,8 @@ static int describe_request(struct call *call, ListRequest *request)
     int r = parse_states(call, request);
     if (r < 0 || !options.sweep)
         return r;
-    uint64_t id;
-    r = command_parse_id(call, options.sweep, &id);
-    return r < 0 ? r : job_list_find_sweep(call, id, &request->sweep);
+    r = command_parse_id(call, options.sweep, &request->sweep);
+    return r < 0 ? r : job_list_check_sweep(call, request->sweep);
 }
 
 static int run(struct call *call)

@@ -22,7 +22,7 @@ static int wait_for_sweep(struct call *call, uint64_t id, json_t **report)
     int r = job_list_fetch_sweep(call, id, &members);
     if (r < 0)
         return r;
-    follow_announce_leaving_sweep(members.jobs[0]->sweep->id);
+    follow_announce_leaving_sweep(id);
     r = follow_sweep(call, &members, NULL);
     if (r >= 0 && call->json)
         *report = job_list_to_json(&members);

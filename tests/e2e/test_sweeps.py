@@ -77,7 +77,7 @@ def test_a_sweep_is_one_line_in_ls_and_is_steered_as_one(daemon, gate):
     daemon.output("cancel", "--sweep", 2)
     assert daemon.run("wait", "--sweep", 2).returncode == 1
     daemon.output("rm", 2)
-    daemon.output("rm", "--sweep", 2)
+    daemon.output("rm", "--sweep", 3)
     assert [job.id for job in daemon.ls()] == [1]
     assert "not part of a sweep" in daemon.run("wait", "--sweep", 1).stderr
 
