@@ -47,3 +47,9 @@ $(BUILD)/tidy/%.ok: %.c $$(wildcard $(BUILD)/obj/$$*.o) .clang-tidy | $(PROTO_HE
 	@mkdir -p $(@D) && touch $@
 
 include tests/fuzz/rules.mk
+
+.PHONY: test-faults
+test-faults:
+	+@$(SCRIPT_ENV) scripts/$@
+
+-include tests/sim/rules.mk

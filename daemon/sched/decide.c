@@ -7,12 +7,25 @@
 
 #define DECIDE(job, ...) ((job)->decision = (struct sched_decision){__VA_ARGS__}, true)
 
-void decide_describe(const struct pass *pass, struct sched_job *job, struct request *request)
+static void describe(const struct pass *pass, struct sched_job *job, struct request *request)
 {
     request->job = job;
-    match_pools(pass->world->box, &pass->models, job, &request->pools);
+    if (pass->models.count == 1 && !job->exact_gpus && !job->gpu_model && !job->gpu_memory) {
+        request->pools.count = 1;
+        request->pools.sets[0] = pass->models.sets[0];
+    } else {
+        match_pools(pass->world->box, &pass->models, job, &request->pools);
+    }
     request->usable = pass->usable & ~match_barred(pass->world->policy, pass->kept, job);
-    request->yielding = preemption_yielding(pass, job);
+    request->yielding = pass->preemptible ? preemption_yielding(pass, job) : 0;
+}
+
+void decide_describe_future(const struct pass *pass, struct sched_job *job, struct request *request)
+{
+    describe(pass, job, request);
+    /* A job that is beyond its owner's quota now may be within it by then. */
+    if (job->preemptible)
+        request->yielding = 0;
 }
 
 static bool has_enough(const struct request *request, gpu_set among)
@@ -59,26 +72,47 @@ static bool waits_for_port(const struct pass *pass, struct sched_job *job)
     return false;
 }
 
-static bool waits_for_quota(struct pass *pass, struct sched_job *job)
+static bool waits_for_quota(const struct pass *pass, struct sched_job *job)
 {
     uint32_t quota = pass->world->users[job->user].quota;
     if (!quota || !job->gpu_count)
         return false;
-    struct holding *holding = &pass->holdings[job->user];
-    if ((job->preemptible ? holding->all : holding->firm) + job->gpu_count > quota) {
-        if (!holding->at_quota && !job->preemptible && job->gpu_count <= quota)
-            holding->at_quota = job->id;
+    const struct holding *holding = &pass->holdings[job->user];
+    if ((job->preemptible ? holding->all : holding->firm) + job->gpu_count > quota)
         return DECIDE(job, SCHED_WAIT_QUOTA, .count = quota);
-    }
     /* Or else a user's small jobs could keep the quota from their large one for ever. */
     if (holding->at_quota && !job->preemptible)
         return DECIDE(job, SCHED_WAIT_QUOTA, .count = quota, .other = holding->at_quota);
     return false;
 }
 
+static bool waits_for_limits(const struct pass *pass, const struct request *request)
+{
+    return waits_for_box(pass, request) || waits_for_sweep(pass, request->job) ||
+           waits_for_port(pass, request->job) || waits_for_quota(pass, request->job);
+}
+
+static bool is_first_at_quota(const struct pass *pass, const struct sched_job *job)
+{
+    return job->decision.verdict == SCHED_WAIT_QUOTA && !pass->holdings[job->user].at_quota &&
+           !job->preemptible && job->gpu_count <= job->decision.count;
+}
+
+/* In the new order, another job might have the reservation, and preempt this one at once. */
+static bool waits_for_next_pass(struct pass *pass, const struct request *request)
+{
+    struct sched_job *job = request->job;
+    if (!job->preemptible || !pass->reordered || !pass->reservation.job || !job->gpu_count ||
+        !has_enough(request, pass->free & request->usable))
+        return false;
+    pass_wake_at(pass, pass->now);
+    return DECIDE(job, SCHED_WAIT_RESERVATION, .other = pass->reservation.job->id);
+}
+
 static bool start_on(struct pass *pass, struct sched_job *job, gpu_set gpus)
 {
     pass_grant(pass, job, gpus, pass->now);
+    pass->reordered |= gpus && !job->preemptible;
     return DECIDE(job, SCHED_START, .gpus = gpus);
 }
 
@@ -112,7 +146,9 @@ static bool claim_or_reserve(struct pass *pass, const struct request *request)
     pass_times(pass, request, times);
     struct opening opening = pass_opening(pass, request, request->usable, times);
     if (!has_enough(request, opening.gpus & pass_at_hand(pass, request))) {
-        reservation_make(pass, request, opening);
+        struct request future;
+        decide_describe_future(pass, request->job, &future);
+        reservation_make(pass, &future);
         return false;
     }
     preemption_claim(pass, request, opening);
@@ -120,9 +156,8 @@ static bool claim_or_reserve(struct pass *pass, const struct request *request)
 }
 
 /* The same for a job behind the reservation, which is judged by when it would really start. */
-static bool claim_behind(struct pass *pass, const struct request *request)
+static bool claim_behind_among(struct pass *pass, const struct request *request, gpu_set among)
 {
-    gpu_set among = pass_at_hand(pass, request);
     if (!(among & ~pass->free))
         return false;
     for (int64_t start = pass->now;;) {
@@ -138,6 +173,13 @@ static bool claim_behind(struct pass *pass, const struct request *request)
         }
         start = opening.at;
     }
+}
+
+static bool claim_behind(struct pass *pass, const struct request *request)
+{
+    gpu_set at_hand = pass_at_hand(pass, request);
+    return claim_behind_among(pass, request, at_hand & ~request->yielding) ||
+           (request->yielding && claim_behind_among(pass, request, at_hand));
 }
 
 static bool wait_for_gpus(const struct pass *pass, const struct request *request)
@@ -157,22 +199,45 @@ static bool wait_for_gpus(const struct pass *pass, const struct request *request
 void decide(struct pass *pass, struct sched_job *job)
 {
     struct request request;
-    decide_describe(pass, job, &request);
-    if (waits_for_box(pass, &request) || waits_for_sweep(pass, job) || waits_for_port(pass, job) ||
-        waits_for_quota(pass, job))
+    describe(pass, job, &request);
+    if (waits_for_limits(pass, &request)) {
+        if (is_first_at_quota(pass, job))
+            pass->holdings[job->user].at_quota = job->id;
+        return;
+    }
+    if (waits_for_next_pass(pass, &request))
         return;
     if (job->gpu_count ? try_start(pass, &request) : start_on(pass, job, 0))
         return;
     if (pass->reservation.job ? claim_behind(pass, &request) : claim_or_reserve(pass, &request))
         return;
+    reservation_start_clock(pass, &request);
     wait_for_gpus(pass, &request);
+}
+
+/* Most of a long queue's time is spent here. */
+__attribute__((flatten)) bool decide_if_stuck(const struct pass *pass, struct sched_job *job)
+{
+    struct request request;
+    describe(pass, job, &request);
+    if (waits_for_limits(pass, &request))
+        return !is_first_at_quota(pass, job);
+    if (!pass->holdings[job->user].blocked)
+        return false;
+    gpu_set within_reach = pass_at_hand(pass, &request);
+    if (within_reach)
+        within_reach &= reservation_leaves(pass, job, pass->now);
+    return !has_enough(&request, within_reach) && wait_for_gpus(pass, &request);
 }
 
 bool decide_loan(struct pass *pass, struct sched_job *job)
 {
     struct request request;
-    decide_describe(pass, job, &request);
-    struct sched_job trial = *job;
-    return !waits_for_sweep(pass, &trial) && !waits_for_port(pass, &trial) &&
-           try_start(pass, &request);
+    describe(pass, job, &request);
+    struct sched_decision waiting = job->decision;
+    if (!waits_for_sweep(pass, job) && !waits_for_port(pass, job) &&
+        !waits_for_next_pass(pass, &request) && try_start(pass, &request))
+        return true;
+    job->decision = waiting;
+    return false;
 }

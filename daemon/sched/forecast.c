@@ -22,7 +22,11 @@ int64_t forecast_book(struct forecast *forecast, const struct pass *pass,
     FOR_EACH_GPU(gpu, request->usable)
     times[gpu] = MAX(times[gpu], forecast->booked_until[gpu]);
 
-    struct opening opening = pass_opening(pass, request, request->usable, times);
+    /* The reserved start stands, whatever was lent after it was set. */
+    const struct reservation *reservation = &pass->reservation;
+    struct opening opening = request->job == reservation->job
+                                 ? (struct opening){reservation->starts_at, reservation->gpus}
+                                 : pass_opening(pass, request, request->usable, times);
     bool known = opening.at != SCHED_NEVER;
     gpu_set gpus = known ? latest(opening.gpus, request->job->gpu_count, times) : opening.gpus;
     FOR_EACH_GPU(gpu, gpus)

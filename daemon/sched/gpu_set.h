@@ -15,9 +15,13 @@ typedef uint64_t gpu_set;
     for (gpu_set gpu##_rest = (set), gpu; gpu##_rest && ((gpu) = gpu_set_first(gpu##_rest), true); \
          gpu##_rest &= gpu##_rest - 1)
 
+/* Adds up pairs of bits, then nibbles, then bytes: on plain x86-64 the builtin is a library call.
+ */
 static inline uint32_t gpu_set_count(gpu_set set)
 {
-    return (uint32_t)__builtin_popcountll(set);
+    set -= set >> 1 & 0x5555555555555555;
+    set = (set & 0x3333333333333333) + (set >> 2 & 0x3333333333333333);
+    return ((set + (set >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
 }
 
 /* The lowest member of a set that is not empty. */

@@ -1,6 +1,6 @@
 /*
- * Orders the waiting jobs. A radix sort leaves each tier as one lane for each user, in that user's
- * own order, and a heap then merges the lanes by share.
+ * Orders the waiting jobs with two radix sorts. The first leaves each tier as one lane for each
+ * user, in that user's own order. The second interleaves the lanes by share.
  */
 #include "daemon/sched/line.h"
 
@@ -28,32 +28,24 @@ enum urgency {
     ORDINARY
 };
 
-struct lane {
-    const struct line_entry *next;
-    const struct line_entry *end;
-    double standing;
-};
-
 void line_init(struct line *line, const struct sched_world *world, size_t capacity)
 {
     *line = (struct line){
         .world = world,
-        .standing = xcalloc(world->user_count, sizeof(double)),
+        .held = xcalloc(world->user_count, sizeof(*line->held)),
         .entries = xreallocarray(NULL, capacity, sizeof(struct line_entry)),
     };
-    for (size_t i = 0; i < world->user_count; i++)
-        line->standing[i] = world->users[i].usage;
 }
 
 void line_free(struct line *line)
 {
-    free(line->standing);
+    free(line->held);
     free(line->entries);
 }
 
 void line_count_held(struct line *line, const struct sched_job *job)
 {
-    line->standing[job->user] += HOURS_PER_GPU * gpu_set_count(job->gpus);
+    line->held[job->user][job->preemptible] += gpu_set_count(job->gpus);
 }
 
 static uint64_t make_key(const struct sched_job *job, enum urgency urgency, uint64_t user,
@@ -77,8 +69,13 @@ static uint64_t key_of(const struct sched_world *world, const struct sched_job *
 
 void line_add(struct line *line, const struct sched_job *job, size_t index)
 {
-    line->entries[line->count++] =
-        (struct line_entry){key_of(line->world, job), (uint32_t)index, job->gpu_count};
+    line->entries[line->count] = (struct line_entry){
+        .key = key_of(line->world, job),
+        .index = (uint32_t)index,
+        .arrival = line->count,
+        .gpus = MIN(job->gpu_count, SCHED_GPUS_MAX),
+    };
+    line->count++;
 }
 
 static void sort_by_digit(const struct line_entry *from, struct line_entry *to, size_t count,
@@ -114,68 +111,64 @@ static void sort_by_key(struct line *line, struct line_entry **spare)
     }
 }
 
-static size_t user_of(const struct line_entry *entry)
+static uint64_t lane_of(const struct line_entry *entry)
 {
-    return (entry->key >> USER_SHIFT) % SCHED_USERS_MAX;
+    return entry->key >> USER_SHIFT;
 }
 
-static bool goes_before(const struct lane *a, const struct lane *b)
+/* In GPU-hours. GPUs that a user would yield count only against their preemptible jobs. */
+static double standing_of(const struct line *line, const struct line_entry *entry)
 {
-    return a->standing != b->standing ? a->standing < b->standing : a->next->index < b->next->index;
+    size_t user = lane_of(entry) % SCHED_USERS_MAX;
+    uint32_t held = line->held[user][false];
+    if (line_is_preemptible(entry))
+        held += line->held[user][true];
+    return line->world->users[user].usage + HOURS_PER_GPU * held;
 }
 
-static void sift_down(struct lane *heap, size_t count, size_t at)
+/* Floats that are not negative sort as their bits do. */
+static uint32_t sortable(double standing)
 {
-    struct lane moved = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && goes_before(&heap[child + 1], &heap[child]);
-        if (!goes_before(&heap[child], &moved))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moved;
+    union {
+        float value;
+        uint32_t bits;
+    } number = {standing > 0 ? (float)standing : 0};
+    return number.bits;
 }
 
-/* Makes a heap of the lanes in the tier that begins at *at, and moves *at to its end. */
-static size_t find_lanes(const struct line *line, size_t *at, struct lane *heap)
+/*
+ * Gives each entry, in place of its user and rank, the standing that its user will have by its
+ * turn. Writes them in the order of arrival, which then settles ties between users.
+ */
+static void key_by_standing(const struct line *line, struct line_entry *out)
 {
-    const struct line_entry *entry = &line->entries[*at];
-    const struct line_entry *end = &line->entries[line->count];
-    size_t count = 0;
-    for (uint64_t tier = entry->key >> TIER_SHIFT;
-         entry < end && entry->key >> TIER_SHIFT == tier;) {
-        const struct line_entry *first = entry;
-        while (entry < end && entry->key >> USER_SHIFT == first->key >> USER_SHIFT)
-            entry++;
-        heap[count++] = (struct lane){first, entry, line->standing[user_of(first)]};
-    }
-    for (size_t i = count / 2; i-- > 0;)
-        sift_down(heap, count, i);
-    *at = (size_t)(entry - line->entries);
-    return count;
-}
-
-static void merge_lanes(struct lane *heap, size_t count, struct line_entry *out)
-{
-    while (count) {
-        *out = *heap->next++;
-        heap->standing += HOURS_PER_GPU * out++->gpus;
-        if (heap->next == heap->end)
-            *heap = heap[--count];
-        sift_down(heap, count, 0);
+    uint64_t lane = UINT64_MAX;
+    double standing = 0;
+    uint32_t least = 0;
+    for (size_t i = 0; i < line->count; i++) {
+        struct line_entry entry = line->entries[i];
+        if (lane_of(&entry) != lane) {
+            lane = lane_of(&entry);
+            standing = standing_of(line, &entry);
+            least = 0;
+        }
+        uint32_t turn = MAX(sortable(standing), least);
+        least = turn + 1;
+        standing += HOURS_PER_GPU * entry.gpus;
+        entry.key = entry.key >> TIER_SHIFT << TIER_SHIFT | turn;
+        out[entry.arrival] = entry;
     }
 }
 
 void line_sort(struct line *line)
 {
     AUTO_FREE struct line_entry *spare = xreallocarray(NULL, line->count, sizeof(*spare));
-    AUTO_FREE struct lane *heap = xcalloc(line->world->user_count, sizeof(*heap));
     sort_by_key(line, &spare);
-    for (size_t at = 0; at < line->count;) {
-        struct line_entry *out = &spare[at];
-        merge_lanes(heap, find_lanes(line, &at, heap), out);
-    }
+    if (line->count < 2 || lane_of(&line->entries[0]) == lane_of(&line->entries[line->count - 1]))
+        return;
+    key_by_standing(line, spare);
     swap_entries(line, &spare);
+    sort_by_key(line, &spare);
 }
 
 bool line_is_preemptible(const struct line_entry *entry)

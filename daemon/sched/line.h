@@ -8,13 +8,14 @@
 
 struct line_entry {
     uint64_t key;
-    uint32_t index; /* of the job, in the pass's array */
-    uint32_t gpus;
+    uint32_t index;        /* of the job, in the pass's array */
+    uint32_t arrival : 25; /* how many were added before it */
+    uint32_t gpus : 7;
 };
 
 struct line {
     const struct sched_world *world;
-    double *standing; /* for each user, in GPU-hours; the lowest goes first */
+    uint32_t (*held)[2]; /* for each user, GPUs in ordinary and in preemptible jobs */
     struct line_entry *entries;
     size_t count;
 };

@@ -35,7 +35,7 @@ void match_models(const struct sched_box *box, struct pools *models)
 
 static bool suits(const struct sched_gpu *gpu, const struct sched_job *job)
 {
-    return memory_of(gpu) >= job->gpu_memory &&
+    return (!job->gpu_memory || memory_of(gpu) >= job->gpu_memory) &&
            (!job->gpu_model || strcasestr(model_of(gpu), job->gpu_model));
 }
 

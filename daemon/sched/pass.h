@@ -8,6 +8,7 @@ struct holding {
     uint32_t firm; /* GPUs in jobs that cannot be preempted */
     uint32_t all;
     uint64_t at_quota; /* the user's first job that waits for the quota */
+    bool blocked;      /* one of the user's jobs waits for GPUs */
 };
 
 /* The first blocked job's hold on GPUs. */
@@ -15,6 +16,7 @@ struct reservation {
     const struct sched_job *job; /* NULL: there is none */
     gpu_set gpus;
     int64_t starts_at;  /* or SCHED_NEVER, if limits do not tell */
+    int64_t safe_until; /* a job that ends by then cannot delay it */
     int64_t overdue_at; /* when overtaking ends */
 };
 
@@ -40,6 +42,7 @@ struct pass {
     struct tally sweeps;      /* how many of each run */
     struct tally ports;       /* the job that has each */
     struct reservation reservation;
+    bool reordered; /* its decisions may change the next pass's order of ordinary jobs */
 };
 
 /* A waiting job, with the GPUs that it could have. */

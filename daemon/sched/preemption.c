@@ -49,6 +49,7 @@ void preemption_stop(struct pass *pass, struct sched_job *victim,
     gpu_set gpus = victim->gpus & pass->preemptible;
     pass->preemptible &= ~gpus;
     pass->leaving |= gpus;
+    pass->reordered = true;
     FOR_EACH_GPU(gpu, gpus)
     pass->free_at[gpu] = MIN(pass->free_at[gpu], pass->now + victim->grace);
 }

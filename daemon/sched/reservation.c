@@ -11,11 +11,12 @@ static gpu_set choose_gpus(const struct pass *pass, const struct request *reques
     /* Any of the running jobs might be the first to end. */
     if (opening.at == SCHED_NEVER)
         return opening.gpus;
-    /* Those that are busy anyway come first, which leaves free ones to others. */
-    uint32_t count = request->job->gpu_count;
-    gpu_set gpus = gpu_set_top_up(0, opening.gpus & ~pass_at_hand(pass, request), count);
-    gpus = gpu_set_top_up(gpus, opening.gpus & ~request->yielding, count);
-    return gpu_set_top_up(gpus, opening.gpus, count);
+    /* Busy ones come first, to leave free ones to others, and last those that others may await. */
+    const gpu_set kinds[] = {~pass_at_hand(pass, request), pass->free, request->yielding, ALL_GPUS};
+    gpu_set gpus = 0;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        gpus = gpu_set_top_up(gpus, opening.gpus & kinds[i], request->job->gpu_count);
+    return gpus;
 }
 
 /* A job on reserved GPUs gets its signal just early enough to be gone by the reserved start. */
@@ -34,20 +35,47 @@ static void recall_loans(struct pass *pass, gpu_set yielding)
     }
 }
 
-void reservation_make(struct pass *pass, const struct request *request, struct opening opening)
+void reservation_start_clock(struct pass *pass, const struct request *request)
 {
     struct sched_job *job = request->job;
-    /* The clock starts once there is a GPU to pass the job on. */
-    if (!job->reserved_since && (opening.gpus & pass_at_hand(pass, request)))
+    struct holding *holding = &pass->holdings[job->user];
+    if (holding->blocked)
+        return;
+    holding->blocked = true;
+    /* Nobody can pass a job until there is a GPU to pass it on. */
+    if (!job->reserved_since && (match_all(&request->pools) & pass_at_hand(pass, request))) {
         job->reserved_since = pass->now;
+        pass->reordered = true;
+    }
+}
+
+/* When the job could start if the jobs without a limit all ended now. */
+static int64_t best_case(const struct pass *pass, const struct request *request)
+{
+    int64_t times[SCHED_GPUS_MAX];
+    pass_times(pass, request, times);
+    FOR_EACH_GPU(gpu, request->usable)
+    if (times[gpu] == SCHED_NEVER)
+        times[gpu] = pass->now;
+    return pass_opening(pass, request, request->usable, times).at;
+}
+
+void reservation_make(struct pass *pass, const struct request *request)
+{
+    struct sched_job *job = request->job;
+    int64_t times[SCHED_GPUS_MAX];
+    pass_times(pass, request, times);
+    struct opening opening = pass_opening(pass, request, request->usable, times);
+    bool known = opening.at != SCHED_NEVER;
     int64_t since = job->reserved_since ? job->reserved_since : pass->now;
     pass->reservation = (struct reservation){
         .job = job,
         .gpus = choose_gpus(pass, request, opening),
         .starts_at = opening.at,
+        .safe_until = known ? opening.at : best_case(pass, request),
         .overdue_at = since + pass->world->policy->overtake,
     };
-    if (opening.at != SCHED_NEVER)
+    if (known)
         recall_loans(pass, request->yielding);
 }
 
@@ -60,7 +88,7 @@ static bool share_a_port(const struct sched_job *a, const struct sched_job *b)
     return false;
 }
 
-/* Whether `job` could keep the reserved job waiting without being on its GPUs. */
+/* Whether `job` would make the reserved job wait for something else, and lose its reservation. */
 static bool competes(const struct pass *pass, const struct sched_job *job)
 {
     const struct sched_job *reserved = pass->reservation.job;
@@ -82,14 +110,14 @@ static bool competes(const struct pass *pass, const struct sched_job *job)
 static bool may_overtake(const struct pass *pass, const struct sched_job *job, int64_t start)
 {
     const struct reservation *reservation = &pass->reservation;
+    if (pass_end_of(job, start) <= reservation->safe_until)
+        return true;
     bool in_time = start < reservation->overdue_at;
     /* Short jobs cannot starve it: they stop passing when its start becomes known. */
     if (reservation->starts_at == SCHED_NEVER)
         return in_time || match_is_short(pass->world->policy, job);
-    if (job->time_limit)
-        return pass_end_of(job, start) <= reservation->starts_at;
     /* A start that is nearer than the end of overtaking is worth idling GPUs for. */
-    return in_time && reservation->starts_at > reservation->overdue_at;
+    return !job->time_limit && in_time && reservation->starts_at > reservation->overdue_at;
 }
 
 static bool may_borrow(const struct reservation *reservation, const struct sched_job *job,
@@ -102,9 +130,11 @@ static bool may_borrow(const struct reservation *reservation, const struct sched
 gpu_set reservation_leaves(const struct pass *pass, const struct sched_job *job, int64_t start)
 {
     const struct reservation *reservation = &pass->reservation;
-    if (!reservation->job || may_overtake(pass, job, start))
+    if (!reservation->job)
         return ALL_GPUS;
     if (competes(pass, job))
         return 0;
-    return may_borrow(reservation, job, start) ? ALL_GPUS : ~reservation->gpus;
+    if (may_overtake(pass, job, start) || may_borrow(reservation, job, start))
+        return ALL_GPUS;
+    return ~reservation->gpus;
 }

@@ -3,8 +3,14 @@
 
 #include "daemon/sched/pass.h"
 
-/* Gives the job the pass's one reservation, on GPUs of `opening`. */
-void reservation_make(struct pass *pass, const struct request *request, struct opening opening);
+/*
+ * Starts the time for which a blocked job may be overtaken, if it is its owner's first. With one
+ * clock for each user, large jobs fall due together and share one emptying of the box.
+ */
+void reservation_start_clock(struct pass *pass, const struct request *request);
+
+/* Gives the job the pass's one reservation, on the GPUs that it can have first. */
+void reservation_make(struct pass *pass, const struct request *request);
 
 /* The GPUs that the reservation leaves to a job that would start at `start`. */
 gpu_set reservation_leaves(const struct pass *pass, const struct sched_job *job, int64_t start);

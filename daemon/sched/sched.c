@@ -6,13 +6,13 @@
 #include "daemon/sched/line.h"
 #include "daemon/sched/preemption.h"
 
-/* Further back, a start time would be a guess that costs more than it tells. */
-#define FORECAST_PLACES 1000
+/* The front of the line, where every job is decided in its turn and told when it should start. */
+#define FRONT 1000
 
 /* Shares drift while jobs run, and can move a job that fits ahead of the reservation. */
 #define DRIFT_INTERVAL (10 * MINUTE)
 
-/* The line jumps about in memory, so jobs are fetched this many places early. */
+/* Jobs lie scattered in memory, so each is fetched this many steps before it is needed. */
 #define FETCH_AHEAD 16
 
 static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_t other)
@@ -21,18 +21,18 @@ static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_
     job->reserved_since = 0;
 }
 
-static void prefetch(const struct sched_job *job)
+static inline void fetch_ahead(struct sched_job *const *jobs, size_t at, size_t count)
 {
-    for (size_t offset = 0; offset < offsetof(struct sched_job, gpus) + 63; offset += 64)
-        __builtin_prefetch((const char *)job + offset);
+    const char *job = (const char *)jobs[MIN(at + FETCH_AHEAD, count - 1)];
+    for (size_t offset = 0; offset < sizeof(struct sched_job); offset += 64)
+        __builtin_prefetch(job + offset);
 }
 
 static void survey(struct pass *pass, struct line *line, struct sched_job *const *jobs,
                    size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        if (i + FETCH_AHEAD < count)
-            prefetch(jobs[i + FETCH_AHEAD]);
+        fetch_ahead(jobs, i, count);
         struct sched_job *job = jobs[i];
         if (job->state != SCHED_WAITING) {
             set_aside(job, SCHED_UNDECIDED, 0);
@@ -58,17 +58,51 @@ static void watch_the_clock(struct pass *pass, const struct sched_job *job)
         pass_wake_at(pass, pass->now + DRIFT_INTERVAL);
 }
 
-static void decide_in_turn(struct pass *pass, const struct line *line,
-                           struct sched_job *const *jobs)
+/* Returns the last place that it gave out. */
+static uint32_t decide_front(struct pass *pass, const struct line *line,
+                             struct sched_job *const *jobs)
 {
     uint32_t place = 0;
-    for (size_t i = 0; i < line->count; i++) {
-        if (i + FETCH_AHEAD < line->count)
-            prefetch(jobs[line->entries[i + FETCH_AHEAD].index]);
+    for (size_t i = 0; i < MIN(line->count, FRONT); i++) {
         struct sched_job *job = jobs[line->entries[i].index];
         decide(pass, job);
         if (job->gpu_count && job->decision.verdict != SCHED_START)
             job->decision.place = ++place;
+        watch_the_clock(pass, job);
+    }
+    return place;
+}
+
+/*
+ * To visit a long line in its order is to miss the cache at every job. Nearly all of those at the
+ * back can only wait, whatever their order, so they are told so in the order of their ids. The
+ * few that are left then get their turns.
+ */
+static void decide_back(struct pass *pass, const struct line *line, struct sched_job *const *jobs,
+                        size_t count, uint32_t place)
+{
+    AUTO_FREE uint32_t *undecided = xcalloc(count, sizeof(*undecided)); /* their places */
+    for (size_t i = FRONT; i < line->count; i++)
+        undecided[line->entries[i].index] = line->entries[i].gpus ? ++place : UINT32_MAX;
+
+    for (size_t i = 0; i < count; i++) {
+        fetch_ahead(jobs, i, count);
+        if (undecided[i] && decide_if_stuck(pass, jobs[i])) {
+            jobs[i]->decision.place = jobs[i]->gpu_count ? undecided[i] : 0;
+            watch_the_clock(pass, jobs[i]);
+            undecided[i] = 0;
+        }
+    }
+    for (size_t i = FRONT; i < line->count; i++) {
+        size_t index = line->entries[i].index;
+        if (!undecided[index])
+            continue;
+        struct sched_job *job = jobs[index];
+        decide(pass, job);
+        if (job->decision.verdict == SCHED_START)
+            pass_wake_at(pass, pass->now); /* the others' places and reasons are out of date */
+        else if (job->gpu_count)
+            job->decision.place = undecided[index];
         watch_the_clock(pass, job);
     }
 }
@@ -78,9 +112,10 @@ static void lend_idle_gpus(struct pass *pass, const struct line *line,
                            struct sched_job *const *jobs)
 {
     for (size_t i = 0; i < line->count && pass->free; i++) {
-        if (!line_is_preemptible(&line->entries[i]))
+        const struct line_entry *entry = &line->entries[i];
+        if (!line_is_preemptible(entry) || entry->gpus > gpu_set_count(pass->free))
             continue;
-        struct sched_job *job = jobs[line->entries[i].index];
+        struct sched_job *job = jobs[entry->index];
         if (job->decision.verdict == SCHED_WAIT_QUOTA && decide_loan(pass, job))
             pass_wake_at(pass, pass->now); /* to close the gap in the places */
     }
@@ -97,12 +132,12 @@ static void forecast_starts(const struct pass *pass, const struct line *line,
                             struct sched_job *const *jobs)
 {
     struct forecast forecast = {0};
-    for (size_t i = 0; i < MIN(line->count, FORECAST_PLACES); i++) {
+    for (size_t i = 0; i < MIN(line->count, FRONT); i++) {
         struct sched_job *job = jobs[line->entries[i].index];
         if (!is_blocked(job))
             continue;
         struct request request;
-        decide_describe(pass, job, &request);
+        decide_describe_future(pass, job, &request);
         int64_t start = forecast_book(&forecast, pass, &request);
         /* The forecast knows GPUs alone, and would promise too much to a job with other limits. */
         bool limited = job->max_parallel || pass->world->users[job->user].quota;
@@ -119,7 +154,9 @@ int64_t sched_pass(const struct sched_world *world, struct sched_job *const *job
 
     survey(&pass, &line, jobs, count);
     line_sort(&line);
-    decide_in_turn(&pass, &line, jobs);
+    uint32_t place = decide_front(&pass, &line, jobs);
+    if (line.count > FRONT)
+        decide_back(&pass, &line, jobs, count, place);
     lend_idle_gpus(&pass, &line, jobs);
     forecast_starts(&pass, &line, jobs);
     return pass.next_pass;

@@ -27,7 +27,7 @@ static void run_dir_made(struct shim *shim, const void *answer, const char *prob
 void files_make_run_dir(struct shim *shim)
 {
     static const struct errand_type type = {ERRAND_RUN_DIR, .done = run_dir_made};
-    if (!plan_needs_run_dir(&shim->plan))
+    if (!spec_needs_run_dir(shim->plan.launch->spec))
         return;
     bool must_be_new;
     PrepareTask prepare = PREPARE_TASK__INIT;

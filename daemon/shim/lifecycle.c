@@ -185,6 +185,16 @@ void lifecycle_reap(struct shim *shim)
         stop_for_failure(shim, failed);
 }
 
+void lifecycle_set_time_limit(struct shim *shim, int64_t limit)
+{
+    if (shim->plan.launch)
+        shim->plan.launch->spec->time_limit = limit;
+    /* These two phases share one entered_at and one deadline. */
+    bool timed = shim->phase == PHASE_PREPARING || shim->phase == PHASE_RUNNING;
+    if (timed && (limit <= 0 || __builtin_add_overflow(shim->entered_at, limit, &shim->deadline)))
+        shim->deadline = NEVER;
+}
+
 static void check_time_limit(struct shim *shim)
 {
     if (!is_overdue(shim))

@@ -9,6 +9,9 @@ void lifecycle_begin(struct shim *shim);
 /* Stops the job politely, unless it is ending already. `why` is for the log. */
 void lifecycle_stop(struct shim *shim, StopCause cause, const char *why);
 
+/* Replaces the time limit, which counts from the attempt's start. 0 is none. */
+void lifecycle_set_time_limit(struct shim *shim, int64_t limit);
+
 /* Reaps the children that have ended, and acts on that. */
 void lifecycle_reap(struct shim *shim);
 

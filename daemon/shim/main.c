@@ -45,9 +45,14 @@ static void pass_signal(struct shim *shim, int signal)
 
 static const char *reason_for(StopCause cause)
 {
-    if (cause == STOP_CAUSE__SICK_GPU)
-        return "one of its GPUs has a fault";
-    return cause == STOP_CAUSE__CANCEL ? "cancelled" : "dtraind asks for it";
+    static const char *const reasons[] = {
+        [STOP_CAUSE__CANCEL] = "cancelled",
+        [STOP_CAUSE__SICK_GPU] = "one of its GPUs has a fault",
+        [STOP_CAUSE__REQUEUE] = "requeued",
+        [STOP_CAUSE__PREEMPTED] = "preempted, to resume when there is room",
+    };
+    const char *reason = (size_t)cause < COUNT_OF(reasons) ? reasons[cause] : NULL;
+    return reason ?: "dtraind asks for it";
 }
 
 static void obey(struct shim *shim, const ShimCommand *command)
@@ -57,6 +62,8 @@ static void obey(struct shim *shim, const ShimCommand *command)
         lifecycle_stop(shim, command->stop, reason_for(command->stop));
     if (kind == SHIM_COMMAND__BODY_SIGNAL && command->signal > 0 && command->signal < NSIG)
         pass_signal(shim, (int)command->signal);
+    if (kind == SHIM_COMMAND__BODY_TIME_LIMIT)
+        lifecycle_set_time_limit(shim, command->time_limit);
     if (kind == SHIM_COMMAND__BODY_GPUS)
         vigil_take_readings(&shim->vigil, command->gpus);
 }

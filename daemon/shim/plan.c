@@ -25,21 +25,25 @@ struct placeholder_values plan_values(struct arena *arena, const struct plan *pl
 {
     const Launch *launch = plan->launch;
     const Spec *spec = launch->spec;
-    struct placeholder_values values = {{
-        [PLACEHOLDER_ID] = number(arena, launch->job_id),
-        [PLACEHOLDER_NAME] = spec->name,
-        [PLACEHOLDER_ATTEMPT] = number(arena, launch->attempt),
-        [PLACEHOLDER_RANK] = number(arena, rank),
-        [PLACEHOLDER_LOCAL_RANK] = number(arena, rank),
-        [PLACEHOLDER_WORLD_SIZE] = number(arena, spec->ranks),
-        [PLACEHOLDER_NODE_RANK] = "0",
-        [PLACEHOLDER_NODES] = "1",
-        [PLACEHOLDER_GPUS] = number(arena, launch->n_gpu_ids),
-        [PLACEHOLDER_MASTER_ADDR] = PLAN_MASTER_ADDR,
-        [PLACEHOLDER_MASTER_PORT] = number(arena, plan->master_port),
-        [PLACEHOLDER_RUN_DIR] = plan->run_dir,
-        [PLACEHOLDER_CHECKPOINT] = plan->checkpoint ?: "",
-    }};
+    struct placeholder_values values = {
+        {
+            [PLACEHOLDER_ID] = number(arena, launch->job_id),
+            [PLACEHOLDER_NAME] = spec->name,
+            [PLACEHOLDER_ATTEMPT] = number(arena, launch->attempt),
+            [PLACEHOLDER_RANK] = number(arena, rank),
+            [PLACEHOLDER_LOCAL_RANK] = number(arena, rank),
+            [PLACEHOLDER_WORLD_SIZE] = number(arena, spec->ranks),
+            [PLACEHOLDER_NODE_RANK] = "0",
+            [PLACEHOLDER_NODES] = "1",
+            [PLACEHOLDER_GPUS] = number(arena, launch->n_gpu_ids),
+            [PLACEHOLDER_MASTER_ADDR] = PLAN_MASTER_ADDR,
+            [PLACEHOLDER_MASTER_PORT] = number(arena, plan->master_port),
+            [PLACEHOLDER_RUN_DIR] = plan->run_dir,
+            [PLACEHOLDER_CHECKPOINT] = plan->checkpoint ?: "",
+            [PLACEHOLDER_AFTER_RUN_DIR] = launch->after_run_dir,
+        },
+        spec->point,
+        spec->n_point};
     if (plan->run_dir && spec->config)
         values.of[PLACEHOLDER_CONFIG] = join(arena, plan->run_dir, plan_config_copy(arena, plan));
     if (spec->has_seed) {
@@ -92,13 +96,6 @@ uint32_t plan_glob_count(const struct plan *plan, const char *glob)
 char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank)
 {
     return plan->scratch ? arena_printf(arena, "%s/error-%u.json", plan->scratch, rank) : "";
-}
-
-bool plan_needs_run_dir(const struct plan *plan)
-{
-    const Spec *spec = plan->launch->spec;
-    return spec->config || spec->run_dir ||
-           (placeholder_set_of_spec(spec) & (1U << PLACEHOLDER_RUN_DIR));
 }
 
 /* Any text as part of a file name that is neither hidden nor in need of quotes. */

@@ -34,8 +34,6 @@ uint32_t plan_glob_count(const struct plan *plan, const char *glob);
 /* A rank's TORCHELASTIC_ERROR_FILE; empty if there is no scratch folder. */
 char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank);
 
-bool plan_needs_run_dir(const struct plan *plan);
-
 /* The run_dir to ask for. *must_be_new tells whether a folder that exists is someone else's. */
 char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *must_be_new);
 

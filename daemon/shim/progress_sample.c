@@ -4,6 +4,8 @@
  */
 #include "daemon/shim/progress_sample.h"
 
+#include <signal.h>
+
 #include "common/command.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -70,11 +72,12 @@ struct sample progress_sample_take(const struct progress_signs *signs, int64_t n
     return sample;
 }
 
-/* A data loader is forked, and a resource tracker has one thread. */
+/* A data loader is forked by a parent that watches it, and a resource tracker has one thread. */
 static bool is_started_worker(const struct member *member, const struct member *parent)
 {
     const struct process *process = &member->process;
-    return process->parent == parent->process.pid && !process->forked && process->threads > 1;
+    bool loader = process->forked && process_catches(&parent->process, SIGCHLD);
+    return process->parent == parent->process.pid && !loader && process->threads > 1;
 }
 
 static bool is_launcher(const struct sample *sample, const struct member *member)

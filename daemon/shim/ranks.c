@@ -19,6 +19,7 @@ struct spawn ranks_describe(struct shim *shim, struct arena *arena, uint32_t num
         .umask = shim->plan.launch->submitter->umask,
         .open_files = shim->open_files,
         .memlock = shim->plan.launch->memlock ?: RLIM_INFINITY,
+        .containment = shim->plan.launch->containment,
         .cgroup_fd = shim->members.cgroup_fd,
     };
 }

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <linux/sched.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -62,6 +63,18 @@ static int set_limit(int resource, rlim_t wanted, bool is_ceiling)
     return setrlimit(resource, &now) < 0 ? -errno : 0;
 }
 
+/* Memory follows, since Linux takes it from the node of the core that first touches it. */
+static void bind_to_cores(const Containment *containment)
+{
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (size_t i = 0; i < containment->n_cores; i++)
+        CPU_SET(containment->cores[i], &cores);
+    /* Only for speed, so a cpuset that forbids it is no reason not to run. */
+    if (containment->n_cores > 0)
+        sched_setaffinity(0, sizeof cores, &cores);
+}
+
 /* All that comes before root is given up. Standard input is /dev/null already. */
 static int leave_shim(const struct spawn *spawn, int output_fd, bool in_cgroup, struct error *error)
 {
@@ -74,6 +87,7 @@ static int leave_shim(const struct spawn *spawn, int output_fd, bool in_cgroup, 
     if (setsid() < 0)
         return error_set(error, -errno, "cannot start a session");
     reset_signals();
+    bind_to_cores(spawn->containment);
     r = set_limit(RLIMIT_NOFILE, spawn->open_files, false);
     if (r == 0)
         r = set_limit(RLIMIT_MEMLOCK, spawn->memlock, true);

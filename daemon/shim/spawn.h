@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "daemon/shim/identity.h"
+#include "proto/attempt.pb-c.h"
 
 /* A shell's exit codes for a command that is missing, and for one that cannot be run. */
 #define SPAWN_NOT_FOUND 127
@@ -18,6 +19,7 @@ struct spawn {
     mode_t umask;
     rlim_t open_files; /* these two as far as the hard limits can be made to go */
     rlim_t memlock;
+    const Containment *containment;
     int cgroup_fd;  /* or -1 */
     int failure_fd; /* a pipe, which all ranks may share */
 };

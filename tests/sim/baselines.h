@@ -1,0 +1,10 @@
+/* The simple policies that the scheduler is compared with. */
+#pragma once
+
+#include "tests/sim/lab.h"
+
+/* Jobs start in the order of submission, and none passes one that is blocked. */
+lab_scheduler baselines_first_come;
+
+/* In the same order, but whatever fits starts. */
+lab_scheduler baselines_first_fit;

@@ -1,0 +1,66 @@
+/* Prints how the scheduler fares beside first-come and first-fit, and how fast it is. */
+#include "tests/sim/baselines.h"
+#include "tests/sim/month.h"
+#include "tests/sim/speed.h"
+
+#define DEFAULT (-1)
+
+static const struct row {
+    const char *name;
+    lab_scheduler *scheduler;
+    int64_t overtake;
+    double preemptible_sweeps;
+} rows[] = {
+    {"first-come", baselines_first_come, DEFAULT},
+    {"first-fit", baselines_first_fit, DEFAULT},
+    {"dtrain", sched_pass, DEFAULT},
+    {"  overtaking for 4h", sched_pass, 4 * HOUR},
+
+    {"  overtaking for 7d", sched_pass, 7 * DAY},
+    {"  half of sweeps preemptible", sched_pass, DEFAULT, 0.5},
+    {"  all sweeps preemptible", sched_pass, DEFAULT, 1},
+};
+
+static double hours(int64_t duration)
+{
+    return (double)duration / HOUR;
+}
+
+static struct month_figures print_row(const struct row *row)
+{
+    struct month_trial trial = {row->scheduler, SCHED_POLICY_DEFAULT, row->preemptible_sweeps,
+                                MONTH_SEEDS};
+    if (row->overtake != DEFAULT)
+        trial.policy.overtake = row->overtake;
+    struct month_figures figures = month_run(&trial);
+    printf("%-29s %6.1f%% %6.1f%% %8.2fh %6.1fh %8.1fh %6.1fh %8zu\n", row->name,
+           100 * figures.utilisation, 100 * figures.worst_utilisation, hours(figures.light_median),
+           hours(figures.light_90th), hours(figures.whole_box_median),
+           hours(figures.whole_box_longest), figures.never_started);
+    return figures;
+}
+
+static void print_speed(const char *name, enum speed_queue queue)
+{
+    struct speed_figures figures = speed_measure(queue);
+    printf("%-29s median %.1f ms, longest %.1f ms\n", name, (double)figures.median / MILLISECOND,
+           (double)figures.longest / MILLISECOND);
+}
+
+int main(void)
+{
+    printf("%-29s %15s %17s %17s %8s\n", "", "use, work waits", "light users wait",
+           "8-GPU jobs wait", "never");
+    printf("%-29s %7s %7s %9s %7s %9s %7s %8s\n", "", "all", "worst", "median", "90th", "median",
+           "longest", "started");
+    struct month_figures figures;
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        figures = print_row(&rows[i]);
+    printf("%d months, %zu jobs, asking for %.0f%% of the box\n\n", MONTH_SEEDS, figures.jobs,
+           100 * figures.load);
+
+    printf("CPU time of one pass over %d queued jobs\n", SPEED_JOBS);
+    print_speed("one sweep", SPEED_ONE_SWEEP);
+    print_speed("30 users' separate jobs", SPEED_MANY_USERS);
+    return 0;
+}

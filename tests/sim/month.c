@@ -1,0 +1,97 @@
+/* Runs months of the workload under one policy, and measures them. */
+#include "tests/sim/month.h"
+
+/* In GPU-microseconds, counted while some job waits. */
+struct use {
+    double used;
+    double offered;
+};
+
+static struct use play(struct lab *lab, lab_scheduler *scheduler)
+{
+    struct use use = {0};
+    for (int64_t next; (next = lab_next_event(lab)) != SCHED_NEVER;) {
+        uint32_t working = 0;
+        bool waits = false;
+        for (size_t i = 0; i < lab->queued; i++) {
+            waits |= lab->queue[i]->state == SCHED_WAITING;
+            working += lab->queue[i]->state == SCHED_RUNNING ? lab->queue[i]->gpu_count : 0;
+        }
+        if (waits) {
+            use.used += (double)(next - lab->now) * working;
+            use.offered += (double)(next - lab->now) * WORKLOAD_GPUS;
+        }
+        lab_advance(lab, next);
+        lab_decide(lab, scheduler);
+        lab_act(lab);
+    }
+    return use;
+}
+
+static double load_of(const struct lab *lab)
+{
+    double asked = 0;
+    for (size_t i = 0; i < lab->count; i++)
+        asked += (double)lab->jobs[i].work * lab->jobs[i].sched.gpu_count;
+    return asked / WORKLOAD_GPUS / WORKLOAD_LENGTH;
+}
+
+static int compare_waits(const void *a, const void *b)
+{
+    int64_t first = *(const int64_t *)a;
+    int64_t second = *(const int64_t *)b;
+    return (first > second) - (first < second);
+}
+
+static int64_t percentile(struct buffer *waits, size_t percent)
+{
+    size_t count = waits->size / sizeof(int64_t);
+    if (!count)
+        return 0;
+    qsort(waits->data, count, sizeof(int64_t), compare_waits);
+    return ((const int64_t *)waits->data)[(count - 1) * percent / 100];
+}
+
+/* Returns how many jobs never started. */
+static size_t collect_waits(const struct lab *lab, struct buffer *light, struct buffer *whole_box)
+{
+    size_t never_started = 0;
+    for (size_t i = 0; i < lab->count; i++) {
+        const struct lab_job *job = &lab->jobs[i];
+        int64_t wait = job->first_start - job->submitted_at;
+        if (!job->first_start)
+            never_started++;
+        else if (workload_is_light(job->sched.user))
+            buffer_add(light, &wait, sizeof(wait));
+        else if (job->sched.gpu_count == WORKLOAD_GPUS)
+            buffer_add(whole_box, &wait, sizeof(wait));
+    }
+    return never_started;
+}
+
+struct month_figures month_run(const struct month_trial *trial)
+{
+    struct month_figures figures = {.worst_utilisation = 1};
+    AUTO_BUFFER struct buffer light = {0};
+    AUTO_BUFFER struct buffer whole_box = {0};
+    struct use total = {0};
+    for (uint64_t seed = 1; seed <= trial->months; seed++) {
+        AUTO(lab_free) struct lab lab;
+        workload_make(&lab, &(struct workload){seed, trial->preemptible_sweeps});
+        lab.policy = trial->policy;
+        figures.jobs += lab.count;
+        figures.load += load_of(&lab) / trial->months;
+
+        struct use use = play(&lab, trial->scheduler);
+        total.used += use.used;
+        total.offered += use.offered;
+        figures.worst_utilisation = MIN(figures.worst_utilisation, use.used / use.offered);
+        figures.never_started += collect_waits(&lab, &light, &whole_box);
+    }
+    figures.utilisation = total.used / total.offered;
+    figures.light_median = percentile(&light, 50);
+    figures.light_90th = percentile(&light, 90);
+    figures.whole_box_median = percentile(&whole_box, 50);
+    figures.whole_box_longest = percentile(&whole_box, 100);
+    return figures;
+}

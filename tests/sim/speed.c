@@ -1,0 +1,58 @@
+/* Times one pass of the scheduler over a long queue. */
+#include "tests/sim/speed.h"
+
+#include "tests/sim/dice.h"
+
+#define PASSES 51
+#define USERS 30
+#define RUNNING 6
+
+static struct sched_job draw_job(struct dice *dice, enum speed_queue queue)
+{
+    if (queue == SPEED_ONE_SWEEP)
+        return (struct sched_job){.gpu_count = 4, .sweep = 1};
+    struct sched_job job = {.grace = 30 * SECOND};
+    job.user = dice_between(dice, 0, USERS - 1);
+    job.gpu_count = 1U << dice_between(dice, 0, 3);
+    job.priority = (int32_t)dice_between(dice, -100, 100);
+    job.time_limit = dice_chance(dice, 0.3) ? dice_between(dice, 2 * HOUR, DAY) : 0;
+    job.gpu_model = dice_chance(dice, 0.1) ? "a100" : NULL;
+    return job;
+}
+
+/* Leaves two GPUs free but reserved, so that no job can be turned away at a glance. */
+static void fill(struct lab *lab, enum speed_queue queue)
+{
+    struct dice dice = {1};
+    lab->policy.overtake = 0;
+    for (uint32_t user = 0; user < USERS; user++)
+        lab->users[user].usage = 100 * dice_unit(&dice);
+    for (size_t i = 0; i < RUNNING; i++)
+        lab_add(lab, (struct sched_job){.gpu_count = 1}, lab->now, DAY);
+    lab_add(lab, (struct sched_job){.gpu_count = 8}, lab->now, DAY);
+    lab_advance(lab, lab->now);
+    lab_decide(lab, sched_pass);
+    lab_act(lab);
+    while (lab->count < RUNNING + SPEED_JOBS)
+        lab_add(lab, draw_job(&dice, queue), lab->now, HOUR);
+    lab_advance(lab, lab->now);
+}
+
+struct speed_figures speed_measure(enum speed_queue queue)
+{
+    AUTO(lab_free) struct lab lab;
+    lab_init(&lab, 8, RUNNING + SPEED_JOBS);
+    fill(&lab, queue);
+
+    int64_t sorted[PASSES];
+    for (size_t i = 0; i < PASSES; i++) {
+        int64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        lab_decide(&lab, sched_pass);
+        int64_t took = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+        size_t at = i;
+        for (; at > 0 && sorted[at - 1] > took; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = took;
+    }
+    return (struct speed_figures){sorted[PASSES / 2], sorted[PASSES - 1]};
+}

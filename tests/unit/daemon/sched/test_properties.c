@@ -1,0 +1,338 @@
+/* What must hold after every pass, in random labs. A failure prints its seed. */
+#include "tests/sim/dice.h"
+#include "tests/sim/lab.h"
+
+#include <inttypes.h>
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define SEEDS 300
+#define JOBS 50
+#define USERS 4
+#define MOST_PASSES 10000
+
+#define REQUIRE(condition)                                      \
+    do {                                                        \
+        if (!(condition))                                       \
+            fail_msg("seed %" PRIu64 ": %s", seed, #condition); \
+    } while (0)
+
+#define FOR_EACH_JOB(job, lab)                             \
+    for (struct sched_job **job##_at = (lab)->queue, *job; \
+         job##_at < (lab)->queue + (lab)->queued && ((job) = *job##_at); job##_at++)
+
+/* Looks at the decisions of a pass, and returns how many cases it found to judge. */
+typedef size_t property(struct lab *lab);
+
+static uint64_t seed;
+
+static struct sched_job draw_job(struct dice *dice, const struct lab *lab)
+{
+    static const uint32_t ports[] = {6006, 8888};
+    static const uint32_t sizes[] = {0, 1, 1, 1, 1, 2, 2, 3, 4, 4, 6, 8};
+    struct sched_job job = {.user = dice_between(dice, 0, USERS - 1)};
+    job.gpu_count = sizes[dice_between(dice, 0, COUNT_OF(sizes) - 1)];
+    job.mix_models = dice_chance(dice, 0.3);
+    job.preemptible = dice_chance(dice, 0.3);
+    job.gpu_model = dice_chance(dice, 0.1) ? "a100" : NULL;
+    job.time_limit = dice_chance(dice, seed % 2 ? 1 : 0.4) ? dice_between(dice, 1, 5 * HOUR) : 0;
+    job.grace = dice_between(dice, 0, 10) * MINUTE;
+    job.priority = (int32_t)dice_between(dice, -2, 2);
+    job.lift = dice_chance(dice, 0.05);
+    if (dice_chance(dice, 0.1))
+        job.exact_gpus = (GPU_BIT(job.gpu_count) - 1) << dice_between(dice, 0, 8 - job.gpu_count);
+    if (job.gpu_count && dice_chance(dice, 0.15)) {
+        job.ports = &ports[dice_between(dice, 0, 1)];
+        job.port_count = 1;
+    }
+    if (job.gpu_count && dice_chance(dice, 0.2)) {
+        job.sweep = job.user + 1;
+        job.max_parallel = 2;
+    }
+    if (lab->count && dice_chance(dice, 0.1))
+        job.dependency = lab->count;
+    return job;
+}
+
+static void draw_lab(struct lab *lab, struct dice *dice)
+{
+    lab_init(lab, 8, JOBS);
+    lab->policy.overtake = dice_between(dice, 0, 3) * HOUR;
+    lab->policy.short_gpus = dice_chance(dice, 0.3);
+    for (int64_t gpu = dice_chance(dice, 0.3) ? dice_between(dice, 2, 6) : 8; gpu < 8; gpu++)
+        lab->box.gpus[gpu].model = "Tesla T4";
+    for (size_t user = 0; user < USERS; user++)
+        lab->users[user].quota = dice_chance(dice, 0.4) ? dice_between(dice, 1, 6) : 0;
+
+    struct sched_world world = lab_world(lab);
+    struct error error;
+    for (int64_t at = lab->now; lab->count < JOBS; at += dice_between(dice, 0, 40 * MINUTE)) {
+        struct sched_job job = draw_job(dice, lab);
+        if (sched_check(&world, &job, &error) == 0)
+            lab_add(lab, job, at, dice_between(dice, MINUTE, 4 * HOUR));
+    }
+}
+
+/* Outside processes and faults come and go while jobs arrive, and then end. */
+static void disturb(struct lab *lab, struct dice *dice)
+{
+    struct sched_box *box = &lab->box;
+    bool calm = lab->submitted == lab->count;
+    if (calm || dice_chance(dice, 0.1)) {
+        box->free |= box->outside;
+        box->outside = 0;
+        box->working = box->present;
+    }
+    if (calm || !dice_chance(dice, 0.05))
+        return;
+    gpu_set gpu = box->free & GPU_BIT(dice_between(dice, 0, 7));
+    if (dice_chance(dice, 0.3)) {
+        box->working &= ~gpu;
+    } else {
+        box->outside |= gpu;
+        box->free &= ~gpu;
+    }
+}
+
+static size_t play(property *check)
+{
+    struct dice dice = {seed};
+    struct lab lab;
+    draw_lab(&lab, &dice);
+    size_t cases = 0;
+    size_t passes = 0;
+    for (int64_t next; (next = lab_next_event(&lab)) != SCHED_NEVER; passes++) {
+        REQUIRE(next >= lab.now && passes < MOST_PASSES);
+        lab_advance(&lab, next);
+        disturb(&lab, &dice);
+        lab_decide(&lab, sched_pass);
+        cases += check(&lab);
+        lab_act(&lab);
+    }
+    for (size_t i = 0; i < lab.count; i++)
+        REQUIRE(lab.jobs[i].first_start && lab.jobs[i].done);
+    lab_free(&lab);
+    return cases;
+}
+
+static void holds_and_every_job_starts(void **state)
+{
+    size_t cases = 0;
+    for (seed = 1; seed <= SEEDS; seed++)
+        cases += play((property *)*state);
+    assert_true(cases >= 100);
+}
+
+static bool starts(const struct sched_job *job)
+{
+    return job->decision.verdict == SCHED_START;
+}
+
+static bool will_run(const struct sched_job *job)
+{
+    return job->state != SCHED_WAITING || starts(job);
+}
+
+static size_t no_gpu_is_shared(struct lab *lab)
+{
+    gpu_set free = lab->box.free & lab->box.working;
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (!starts(job))
+            continue;
+        REQUIRE(job->state == SCHED_WAITING && !job->dependency);
+        REQUIRE(gpu_set_count(job->decision.gpus & free) == job->gpu_count);
+        REQUIRE(!(job->decision.gpus & ~free));
+        free &= ~job->decision.gpus;
+        cases++;
+    }
+    return cases;
+}
+
+static size_t jobs_get_the_gpus_that_they_may_have(struct lab *lab)
+{
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        gpu_set gpus = starts(job) ? job->decision.gpus : 0;
+        FOR_EACH_GPU(gpu, gpus)
+        {
+            const char *model = lab->box.gpus[gpu].model;
+            REQUIRE(!job->exact_gpus || gpus == job->exact_gpus);
+            REQUIRE(!job->gpu_model || strstr(model, "A100"));
+            REQUIRE(job->mix_models || job->exact_gpus ||
+                    streq(model, lab->box.gpus[gpu_set_first(gpus)].model));
+            if (gpu == 7 && lab->policy.short_gpus && !job->preemptible)
+                REQUIRE(job->time_limit && job->time_limit <= lab->policy.short_time);
+            cases++;
+        }
+    }
+    return cases;
+}
+
+static size_t quotas_sweeps_and_ports_are_kept(struct lab *lab)
+{
+    uint32_t held[USERS] = {0};
+    uint32_t in_sweep[USERS] = {0};
+    uint32_t on_port[2] = {0};
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (!will_run(job))
+            continue;
+        uint32_t quota = lab->users[job->user].quota;
+        held[job->user] += job->preemptible ? 0 : job->gpu_count;
+        REQUIRE(!quota || held[job->user] <= quota);
+        REQUIRE(!job->sweep || ++in_sweep[job->user] <= job->max_parallel);
+        REQUIRE(!job->port_count || ++on_port[job->ports[0] == 6006] == 1);
+        cases += quota && held[job->user] == quota;
+    }
+    return cases;
+}
+
+/* A copy of the lab in which the decisions have been carried out. */
+static void fork_lab(const struct lab *lab, struct lab *copy)
+{
+    lab_init(copy, 8, JOBS);
+    struct lab_job *jobs = memcpy(copy->jobs, lab->jobs, JOBS * sizeof(*jobs));
+    struct sched_job **queue = copy->queue;
+    *copy = *lab;
+    copy->jobs = jobs;
+    copy->queue = queue;
+    copy->count = copy->submitted;
+    for (size_t i = 0; i < lab->queued; i++)
+        queue[i] = &jobs[lab->queue[i]->id - 1].sched;
+    lab_act(copy);
+}
+
+/* Plays on with the running jobs and `job` alone, all taking as long as they may. */
+static int64_t latest_start(const struct lab *lab, const struct sched_job *job, int64_t horizon)
+{
+    AUTO(lab_free) struct lab future;
+    fork_lab(lab, &future);
+    struct lab_job *watched = &future.jobs[job->id - 1];
+    watched->first_start = 0;
+    FOR_EACH_JOB(other, &future)
+    {
+        other->held = other != &watched->sched;
+        future.jobs[other->id - 1].leaves_at = other->ends_by ? other->ends_by : SCHED_NEVER;
+        future.jobs[other->id - 1].work = 1000 * DAY;
+    }
+    for (int64_t next = future.now; next <= horizon && !watched->first_start;) {
+        lab_advance(&future, next);
+        lab_decide(&future, sched_pass);
+        lab_act(&future);
+        next = lab_next_event(&future);
+    }
+    return watched->first_start ? watched->first_start : SCHED_NEVER;
+}
+
+static size_t no_job_with_a_limit_delays_a_reserved_start(struct lab *lab)
+{
+    const struct sched_job *reserved = NULL;
+    bool backfilled = false;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (job->decision.reserved)
+            reserved = job;
+        if (starts(job) && job->gpu_count && !job->time_limit)
+            return 0;
+        backfilled |= starts(job) && job->gpu_count;
+    }
+    if (!reserved || !reserved->decision.starts_at || !backfilled)
+        return 0;
+    int64_t promised = reserved->decision.starts_at;
+    REQUIRE(latest_start(lab, reserved, promised) <= promised);
+    return 1;
+}
+
+static size_t preemption_lets_its_beneficiary_start(struct lab *lab)
+{
+    size_t cases = 0;
+    FOR_EACH_JOB(victim, lab)
+    {
+        if (victim->decision.verdict != SCHED_PREEMPT)
+            continue;
+        const struct sched_job *job = &lab->jobs[victim->decision.other - 1].sched;
+        int64_t promised = MAX(job->decision.starts_at, lab->now);
+        REQUIRE(victim->preemptible && victim->state == SCHED_RUNNING);
+        REQUIRE(job->state == SCHED_WAITING && job->lift >= victim->lift);
+        REQUIRE(promised <= lab->now + 10 * MINUTE);
+        REQUIRE(latest_start(lab, job, promised) <= promised);
+        cases++;
+    }
+    return cases;
+}
+
+/* With no news, a second pass must not take back what the first one gave. */
+static size_t no_job_is_preempted_as_soon_as_it_starts(struct lab *lab)
+{
+    AUTO(lab_free) struct lab next;
+    fork_lab(lab, &next);
+    lab_decide(&next, sched_pass);
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (starts(job) && job->preemptible) {
+            REQUIRE(next.jobs[job->id - 1].sched.decision.verdict != SCHED_PREEMPT);
+            cases++;
+        }
+    }
+    return cases;
+}
+
+static size_t no_reservation_waits_for_an_outside_process(struct lab *lab)
+{
+    gpu_set usable = lab->box.working & ~lab->box.outside;
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (job->gpu_count > gpu_set_count(usable) || (job->exact_gpus & ~usable)) {
+            REQUIRE(!job->decision.reserved && job->decision.verdict != SCHED_WAIT_STOPPING);
+            cases += job->decision.verdict == SCHED_WAIT_OUTSIDE;
+        }
+    }
+    return cases;
+}
+
+static size_t every_wait_has_a_reason_and_its_own_place(struct lab *lab)
+{
+    uint64_t places = 0;
+    size_t cases = 0;
+    FOR_EACH_JOB(job, lab)
+    {
+        if (will_run(job))
+            continue;
+        AUTO_BUFFER struct buffer reason = {0};
+        sched_explain(&job->decision, &reason);
+        REQUIRE(strncmp(buffer_text(&reason), "waiting", 7) == 0);
+        REQUIRE(!job->decision.place == (!job->gpu_count || job->dependency));
+        REQUIRE(!job->decision.place || !(places >> job->decision.place & 1));
+        places |= UINT64_C(1) << job->decision.place;
+        cases++;
+    }
+    return cases;
+}
+
+#define PROPERTY(check)                                                                   \
+    {                                                                                     \
+        .name = #check, .test_func = holds_and_every_job_starts, .initial_state = (check) \
+    }
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        PROPERTY(no_gpu_is_shared),
+        PROPERTY(jobs_get_the_gpus_that_they_may_have),
+        PROPERTY(quotas_sweeps_and_ports_are_kept),
+        PROPERTY(no_job_with_a_limit_delays_a_reserved_start),
+        PROPERTY(preemption_lets_its_beneficiary_start),
+        PROPERTY(no_job_is_preempted_as_soon_as_it_starts),
+        PROPERTY(no_reservation_waits_for_an_outside_process),
+        PROPERTY(every_wait_has_a_reason_and_its_own_place),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
