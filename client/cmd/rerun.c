@@ -49,8 +49,9 @@ static int recall_sweep(struct call *call, uint64_t id, SubmitRequest **old)
 {
     JobList members = JOB_LIST__INIT;
     int r = job_list_fetch_sweep(call, id, &members);
-    if (r == 0)
-        r = recall(call, members.jobs[0]->id, old);
+    if (r < 0)
+        return r;
+    r = recall(call, members.jobs[0]->id, old);
     if (r < 0)
         return r;
     JobList chosen = choose(&call->arena, &members);

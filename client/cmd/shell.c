@@ -12,6 +12,7 @@
 #include "common/text.h"
 
 #define LOOK_EVERY_MS 500
+#define STOP_WAIT_MS 2000
 
 static const int watched_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGPIPE, SIGWINCH, 0};
 
@@ -162,9 +163,11 @@ static int attend(struct shell *shell)
         shell_link_unblock_signals();
         return await_release(shell);
     }
-    /* Before the hang-up, or the job would count as failed. */
     if (ask(shell, true) == 0)
         job_say_state(shell->job);
+    /* A job that the hang-up reached before its stop signal would count as failed. */
+    if (shell->link >= 0)
+        poll(&(struct pollfd){shell->link, POLLIN}, 1, STOP_WAIT_MS);
     /* Dying of the signal, rather than exiting, is what stops a calling shell's loop. */
     signal(shell->outcome.signal, SIG_DFL);
     raise(shell->outcome.signal);
