@@ -56,6 +56,7 @@ void dispatcher_describe(struct live_job *live)
                                                      : SCHED_STOPPING;
     if (view->state == SCHED_WAITING)
         return;
+    view->gpus = ledger_gpus_of(&live->daemon->ledger, job->attempt.allocation);
     view->started_at = job->recovery->restart_at ?: job->attempt.allocation->made_at;
     view->ends_by = view->time_limit ? view->started_at + view->time_limit + view->grace : 0;
     /* Nobody can say when a process that survives SIGKILL will go. */

@@ -80,6 +80,10 @@ char *plan_glob(struct arena *arena, const struct plan *plan, const char *glob, 
     for (size_t i = 0; i < PLACEHOLDER_COUNT; i++)
         if (values.of[i])
             values.of[i] = escape_glob(arena, values.of[i]);
+    char **point = arena_alloc(arena, values.point_count, sizeof(char *));
+    for (size_t i = 0; i < values.point_count; i++)
+        point[i] = escape_glob(arena, values.point[i]);
+    values.point = point;
     return join(arena, escape_glob(arena, plan_workdir(arena, plan, rank)),
                 placeholder_expand(arena, glob, &values));
 }
