@@ -237,6 +237,6 @@ def test_usage_counts_idle_and_outside_time(box, fake, gate):
         return [u for u in json.loads(box.output("usage", "--json")) if u["gpu_hours"]]
 
     [usage] = eventually(used)
-    assert usage["idle_hours"] == pytest.approx(usage["gpu_hours"] / 2, rel=0.01)
-    assert usage["outside_hours"] >= usage["idle_hours"]
+    assert usage["idle_gpu_hours"] == pytest.approx(usage["gpu_hours"] / 2, rel=0.01)
+    assert usage["outside_gpu_hours"] >= usage["idle_gpu_hours"]
     assert usage["gpus"] == 2
