@@ -59,6 +59,9 @@ void dispatcher_describe(struct live_job *live)
     view->gpus = ledger_gpus_of(&live->daemon->ledger, job->attempt.allocation);
     view->started_at = job->recovery->restart_at ?: job->attempt.allocation->made_at;
     view->ends_by = view->time_limit ? view->started_at + view->time_limit + view->grace : 0;
+    int64_t after_grace = clock_wall() + view->grace;
+    if (view->state == SCHED_STOPPING)
+        view->ends_by = MIN(view->ends_by ?: SCHED_NEVER, after_grace);
     /* Nobody can say when a process that survives SIGKILL will go. */
     if (job_has_ended(job)) {
         view->state = SCHED_RUNNING;

@@ -52,4 +52,4 @@ include tests/fuzz/rules.mk
 test-faults:
 	+@$(SCRIPT_ENV) scripts/$@
 
--include tests/sim/rules.mk
+include tests/sim/rules.mk

@@ -76,7 +76,7 @@ static int check_models(const struct sched_box *box, const struct pools *models,
     if (!fits(box, models, job, box->present))
         return error_in_key(error, "gpus",
                             "the job asks for %u GPUs of one model, but the box has %s; ask for "
-                            "fewer, or set \"mix_models\"",
+                            "fewer, or set \"mix_gpu_models\"",
                             job->gpu_count, buffer_text(&has));
     return 0;
 }

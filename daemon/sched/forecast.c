@@ -7,8 +7,8 @@ static gpu_set latest(gpu_set gpus, uint32_t count, const int64_t times[SCHED_GP
     while (gpu_set_count(gpus) > count) {
         uint32_t earliest = gpu_set_first(gpus);
         FOR_EACH_GPU(gpu, gpus)
-        if (times[gpu] < times[earliest])
-            earliest = gpu;
+            if (times[gpu] < times[earliest])
+                earliest = gpu;
         gpus &= ~GPU_BIT(earliest);
     }
     return gpus;
@@ -20,7 +20,7 @@ int64_t forecast_book(struct forecast *forecast, const struct pass *pass,
     int64_t times[SCHED_GPUS_MAX];
     pass_times(pass, request, times);
     FOR_EACH_GPU(gpu, request->usable)
-    times[gpu] = MAX(times[gpu], forecast->booked_until[gpu]);
+        times[gpu] = MAX(times[gpu], forecast->booked_until[gpu]);
 
     /* The reserved start stands, whatever was lent after it was set. */
     const struct reservation *reservation = &pass->reservation;
@@ -30,6 +30,6 @@ int64_t forecast_book(struct forecast *forecast, const struct pass *pass,
     bool known = opening.at != SCHED_NEVER;
     gpu_set gpus = known ? latest(opening.gpus, request->job->gpu_count, times) : opening.gpus;
     FOR_EACH_GPU(gpu, gpus)
-    forecast->booked_until[gpu] = pass_end_of(request->job, opening.at);
+        forecast->booked_until[gpu] = pass_end_of(request->job, opening.at);
     return known && opening.at > pass->now ? opening.at : 0;
 }

@@ -76,6 +76,7 @@ void line_add(struct line *line, const struct sched_job *job, size_t index)
         .gpus = MIN(job->gpu_count, SCHED_GPUS_MAX),
     };
     line->count++;
+    line->has_preemptible |= job->preemptible;
 }
 
 static void sort_by_digit(const struct line_entry *from, struct line_entry *to, size_t count,

@@ -18,6 +18,7 @@ struct line {
     uint32_t (*held)[2]; /* for each user, GPUs in ordinary and in preemptible jobs */
     struct line_entry *entries;
     size_t count;
+    bool has_preemptible;
 };
 
 void line_init(struct line *line, const struct sched_world *world, size_t capacity);

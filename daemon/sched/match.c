@@ -26,8 +26,8 @@ void match_models(const struct sched_box *box, struct pools *models)
     for (gpu_set rest = box->present | box->working; rest;) {
         gpu_set alike = 0;
         FOR_EACH_GPU(gpu, rest)
-        if (are_alike(&box->gpus[gpu], &box->gpus[gpu_set_first(rest)]))
-            alike |= GPU_BIT(gpu);
+            if (are_alike(&box->gpus[gpu], &box->gpus[gpu_set_first(rest)]))
+                alike |= GPU_BIT(gpu);
         models->sets[models->count++] = alike;
         rest &= ~alike;
     }

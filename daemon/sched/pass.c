@@ -18,7 +18,7 @@ void pass_init(struct pass *pass, const struct sched_world *world)
     };
     match_models(box, &pass->models);
     FOR_EACH_GPU(gpu, usable)
-    pass->free_at[gpu] = world->now;
+        pass->free_at[gpu] = world->now;
 }
 
 void pass_free(struct pass *pass)
@@ -34,7 +34,7 @@ static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, i
     pass->leaving &= ~gpus;
     pass->preemptible &= ~gpus;
     FOR_EACH_GPU(gpu, gpus)
-    pass->free_at[gpu] = MAX(until, pass->now);
+        pass->free_at[gpu] = MAX(until, pass->now);
 
     struct holding *holding = &pass->holdings[job->user];
     holding->all += gpu_set_count(gpus);
@@ -51,7 +51,7 @@ void pass_add_holder(struct pass *pass, struct sched_job *job)
     bool stopping = job->state == SCHED_STOPPING;
     hold(pass, job, job->gpus, job->ends_by || stopping ? job->ends_by : SCHED_NEVER);
     FOR_EACH_GPU(gpu, job->gpus)
-    pass->holders[gpu] = job;
+        pass->holders[gpu] = job;
     if (stopping) {
         pass->leaving |= job->gpus & pass->usable;
     } else if (job->preemptible) {
@@ -75,9 +75,9 @@ void pass_times(const struct pass *pass, const struct request *request,
                 int64_t times[SCHED_GPUS_MAX])
 {
     FOR_EACH_GPU(gpu, request->usable)
-    times[gpu] = pass->free_at[gpu];
+        times[gpu] = pass->free_at[gpu];
     FOR_EACH_GPU(gpu, request->usable & request->yielding)
-    times[gpu] = MIN(pass->free_at[gpu], pass->now + pass->holders[gpu]->grace);
+        times[gpu] = MIN(pass->free_at[gpu], pass->now + pass->holders[gpu]->grace);
 }
 
 static struct opening open_in(gpu_set pool, uint32_t count, const int64_t times[SCHED_GPUS_MAX])
@@ -86,10 +86,10 @@ static struct opening open_in(gpu_set pool, uint32_t count, const int64_t times[
     while (gpu_set_count(opening.gpus) < count) {
         opening.at = SCHED_NEVER;
         FOR_EACH_GPU(gpu, pool & ~opening.gpus)
-        opening.at = MIN(opening.at, times[gpu]);
+            opening.at = MIN(opening.at, times[gpu]);
         FOR_EACH_GPU(gpu, pool)
-        if (times[gpu] <= opening.at)
-            opening.gpus |= GPU_BIT(gpu);
+            if (times[gpu] <= opening.at)
+                opening.gpus |= GPU_BIT(gpu);
     }
     return opening;
 }

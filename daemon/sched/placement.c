@@ -25,7 +25,7 @@ static int64_t links_to(const struct sched_box *box, uint32_t gpu, gpu_set other
 {
     int64_t sum = 0;
     FOR_EACH_GPU(other, others & ~GPU_BIT(gpu))
-    sum += link_weight(box, gpu, other);
+        sum += link_weight(box, gpu, other);
     return sum;
 }
 
@@ -37,8 +37,7 @@ static gpu_set grow(const struct sched_box *box, uint32_t seed, gpu_set among, u
     gpu_set group = GPU_BIT(seed);
     for (uint32_t last = seed; gpu_set_count(group) < count; group |= GPU_BIT(last)) {
         uint32_t best = gpu_set_first(among & ~group);
-        FOR_EACH_GPU(gpu, among & ~group)
-        {
+        FOR_EACH_GPU(gpu, among & ~group) {
             pull[gpu] += link_weight(box, gpu, last);
             if (pull[gpu] > pull[best] || (pull[gpu] == pull[best] && ties[gpu] < ties[best]))
                 best = gpu;
@@ -54,10 +53,9 @@ static struct group judge(const struct sched_box *box, const struct placement_re
     struct group group = {.gpus = gpus, .merits[WEAKEST_LINK] = INT64_MAX};
     int64_t *merits = group.merits;
     merits[PREFERRED] = gpu_set_count(gpus & request->preferred);
-    FOR_EACH_GPU(gpu, gpus)
-    {
+    FOR_EACH_GPU(gpu, gpus) {
         FOR_EACH_GPU(other, gpus & ~GPU_BIT(gpu))
-        merits[WEAKEST_LINK] = MIN(merits[WEAKEST_LINK], link_weight(box, gpu, other));
+            merits[WEAKEST_LINK] = MIN(merits[WEAKEST_LINK], link_weight(box, gpu, other));
         merits[ALL_LINKS] += links_to(box, gpu, gpus);
         merits[SMALL_CARDS] -= (int64_t)howmany(box->gpus[gpu].memory, GIB);
         merits[FEW_LINKS_CUT] -= links_to(box, gpu, request->free & ~gpus);
@@ -77,15 +75,14 @@ gpu_set placement_choose(const struct sched_box *box, const struct placement_req
 {
     int64_t ties[SCHED_GPUS_MAX] = {0};
     FOR_EACH_GPU(gpu, request->allowed)
-    ties[gpu] = links_to(box, gpu, request->free);
+        ties[gpu] = links_to(box, gpu, request->free);
 
     struct group best = {0};
     for (size_t i = 0; i < request->pools->count; i++) {
         gpu_set among = request->pools->sets[i] & request->allowed;
         if (gpu_set_count(among) < request->count)
             continue;
-        FOR_EACH_GPU(seed, among)
-        {
+        FOR_EACH_GPU(seed, among) {
             struct group group = judge(box, request, grow(box, seed, among, request->count, ties));
             if (!best.gpus || is_better(&group, &best))
                 best = group;

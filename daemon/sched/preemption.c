@@ -13,8 +13,8 @@ static struct sched_job *oldest_on(const struct pass *pass, gpu_set gpus)
 {
     struct sched_job *oldest = pass->holders[gpu_set_first(gpus)];
     FOR_EACH_GPU(gpu, gpus)
-    if (is_younger(oldest, pass->holders[gpu]))
-        oldest = pass->holders[gpu];
+        if (is_younger(oldest, pass->holders[gpu]))
+            oldest = pass->holders[gpu];
     return oldest;
 }
 
@@ -37,8 +37,8 @@ gpu_set preemption_yielding(const struct pass *pass, const struct sched_job *job
     gpu_set gpus = job->preemptible ? pass->preemptible & pass->borrowed : pass->preemptible;
     if (job->lift < pass->top_lift)
         FOR_EACH_GPU(gpu, gpus)
-    if (pass->holders[gpu]->lift > job->lift)
-        gpus &= ~GPU_BIT(gpu);
+            if (pass->holders[gpu]->lift > job->lift)
+                gpus &= ~GPU_BIT(gpu);
     return gpus;
 }
 
@@ -51,7 +51,7 @@ void preemption_stop(struct pass *pass, struct sched_job *victim,
     pass->leaving |= gpus;
     pass->reordered = true;
     FOR_EACH_GPU(gpu, gpus)
-    pass->free_at[gpu] = MIN(pass->free_at[gpu], pass->now + victim->grace);
+        pass->free_at[gpu] = MIN(pass->free_at[gpu], pass->now + victim->grace);
 }
 
 /* Spares every job that it can, starting with those that have the most work to lose. */
@@ -72,8 +72,7 @@ static uint64_t last_to_leave(const struct pass *pass, gpu_set gpus)
 {
     uint64_t id = 0;
     int64_t latest = INT64_MIN;
-    FOR_EACH_GPU(gpu, gpus)
-    {
+    FOR_EACH_GPU(gpu, gpus) {
         if (pass->holders[gpu] && pass->free_at[gpu] > latest) {
             latest = pass->free_at[gpu];
             id = pass->holders[gpu]->id;

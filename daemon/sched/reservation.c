@@ -23,8 +23,7 @@ static gpu_set choose_gpus(const struct pass *pass, const struct request *reques
 static void recall_loans(struct pass *pass, gpu_set yielding)
 {
     const struct reservation *reservation = &pass->reservation;
-    FOR_EACH_GPU(gpu, reservation->gpus & yielding)
-    {
+    FOR_EACH_GPU(gpu, reservation->gpus & yielding) {
         struct sched_job *job = pass->holders[gpu];
         if (pass->free_at[gpu] <= reservation->starts_at)
             continue;
@@ -55,8 +54,8 @@ static int64_t best_case(const struct pass *pass, const struct request *request)
     int64_t times[SCHED_GPUS_MAX];
     pass_times(pass, request, times);
     FOR_EACH_GPU(gpu, request->usable)
-    if (times[gpu] == SCHED_NEVER)
-        times[gpu] = pass->now;
+        if (times[gpu] == SCHED_NEVER)
+            times[gpu] = pass->now;
     return pass_opening(pass, request, request->usable, times).at;
 }
 
@@ -116,6 +115,9 @@ static bool may_overtake(const struct pass *pass, const struct sched_job *job, i
     /* Short jobs cannot starve it: they stop passing when its start becomes known. */
     if (reservation->starts_at == SCHED_NEVER)
         return in_time || match_is_short(pass->world->policy, job);
+    /* By making the start unknown, it would let others pass, who would then preempt it. */
+    if (job->preemptible)
+        return false;
     /* A start that is nearer than the end of overtaking is worth idling GPUs for. */
     return !job->time_limit && in_time && reservation->starts_at > reservation->overdue_at;
 }

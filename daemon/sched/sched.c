@@ -21,7 +21,9 @@ static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_
     job->reserved_since = 0;
 }
 
-static inline void fetch_ahead(struct sched_job *const *jobs, size_t at, size_t count)
+/* GCC drops a call that only prefetches, unless it is inlined first. */
+static inline __attribute__((always_inline)) void fetch_ahead(struct sched_job *const *jobs,
+                                                              size_t at, size_t count)
 {
     const char *job = (const char *)jobs[MIN(at + FETCH_AHEAD, count - 1)];
     for (size_t offset = 0; offset < sizeof(struct sched_job); offset += 64)
@@ -157,7 +159,8 @@ int64_t sched_pass(const struct sched_world *world, struct sched_job *const *job
     uint32_t place = decide_front(&pass, &line, jobs);
     if (line.count > FRONT)
         decide_back(&pass, &line, jobs, count, place);
-    lend_idle_gpus(&pass, &line, jobs);
+    if (line.has_preemptible)
+        lend_idle_gpus(&pass, &line, jobs);
     forecast_starts(&pass, &line, jobs);
     return pass.next_pass;
 }

@@ -19,11 +19,10 @@ void lab_init(struct lab *lab, uint32_t gpus, size_t most_jobs)
         .jobs = xcalloc(most_jobs, sizeof(struct lab_job)),
         .queue = xcalloc(most_jobs, sizeof(struct sched_job *)),
     };
-    FOR_EACH_GPU(gpu, all)
-    {
+    FOR_EACH_GPU(gpu, all) {
         lab->box.gpus[gpu] = (struct sched_gpu){.model = "NVIDIA A100", .memory = 80 * GIB};
         FOR_EACH_GPU(other, all)
-        lab->box.gpus[gpu].closeness[other] = closeness(gpu, other);
+            lab->box.gpus[gpu].closeness[other] = closeness(gpu, other);
     }
 }
 

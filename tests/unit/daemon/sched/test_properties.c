@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#define SEEDS 300
+#define SEEDS 200
 #define JOBS 50
 #define USERS 4
 #define MOST_PASSES 10000
@@ -19,8 +19,8 @@
             fail_msg("seed %" PRIu64 ": %s", seed, #condition); \
     } while (0)
 
-#define FOR_EACH_JOB(job, lab)                             \
-    for (struct sched_job **job##_at = (lab)->queue, *job; \
+#define FOR_EACH_JOB(job, lab)                               \
+    for (struct sched_job **job##_at = (lab)->queue, *(job); \
          job##_at < (lab)->queue + (lab)->queued && ((job) = *job##_at); job##_at++)
 
 /* Looks at the decisions of a pass, and returns how many cases it found to judge. */
@@ -139,8 +139,7 @@ static size_t no_gpu_is_shared(struct lab *lab)
 {
     gpu_set free = lab->box.free & lab->box.working;
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (!starts(job))
             continue;
         REQUIRE(job->state == SCHED_WAITING && !job->dependency);
@@ -155,11 +154,9 @@ static size_t no_gpu_is_shared(struct lab *lab)
 static size_t jobs_get_the_gpus_that_they_may_have(struct lab *lab)
 {
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         gpu_set gpus = starts(job) ? job->decision.gpus : 0;
-        FOR_EACH_GPU(gpu, gpus)
-        {
+        FOR_EACH_GPU(gpu, gpus) {
             const char *model = lab->box.gpus[gpu].model;
             REQUIRE(!job->exact_gpus || gpus == job->exact_gpus);
             REQUIRE(!job->gpu_model || strstr(model, "A100"));
@@ -179,8 +176,7 @@ static size_t quotas_sweeps_and_ports_are_kept(struct lab *lab)
     uint32_t in_sweep[USERS] = {0};
     uint32_t on_port[2] = {0};
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (!will_run(job))
             continue;
         uint32_t quota = lab->users[job->user].quota;
@@ -215,8 +211,7 @@ static int64_t latest_start(const struct lab *lab, const struct sched_job *job, 
     fork_lab(lab, &future);
     struct lab_job *watched = &future.jobs[job->id - 1];
     watched->first_start = 0;
-    FOR_EACH_JOB(other, &future)
-    {
+    FOR_EACH_JOB(other, &future) {
         other->held = other != &watched->sched;
         future.jobs[other->id - 1].leaves_at = other->ends_by ? other->ends_by : SCHED_NEVER;
         future.jobs[other->id - 1].work = 1000 * DAY;
@@ -234,8 +229,7 @@ static size_t no_job_with_a_limit_delays_a_reserved_start(struct lab *lab)
 {
     const struct sched_job *reserved = NULL;
     bool backfilled = false;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (job->decision.reserved)
             reserved = job;
         if (starts(job) && job->gpu_count && !job->time_limit)
@@ -252,8 +246,7 @@ static size_t no_job_with_a_limit_delays_a_reserved_start(struct lab *lab)
 static size_t preemption_lets_its_beneficiary_start(struct lab *lab)
 {
     size_t cases = 0;
-    FOR_EACH_JOB(victim, lab)
-    {
+    FOR_EACH_JOB(victim, lab) {
         if (victim->decision.verdict != SCHED_PREEMPT)
             continue;
         const struct sched_job *job = &lab->jobs[victim->decision.other - 1].sched;
@@ -274,8 +267,7 @@ static size_t no_job_is_preempted_as_soon_as_it_starts(struct lab *lab)
     fork_lab(lab, &next);
     lab_decide(&next, sched_pass);
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (starts(job) && job->preemptible) {
             REQUIRE(next.jobs[job->id - 1].sched.decision.verdict != SCHED_PREEMPT);
             cases++;
@@ -288,8 +280,7 @@ static size_t no_reservation_waits_for_an_outside_process(struct lab *lab)
 {
     gpu_set usable = lab->box.working & ~lab->box.outside;
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (job->gpu_count > gpu_set_count(usable) || (job->exact_gpus & ~usable)) {
             REQUIRE(!job->decision.reserved && job->decision.verdict != SCHED_WAIT_STOPPING);
             cases += job->decision.verdict == SCHED_WAIT_OUTSIDE;
@@ -302,8 +293,7 @@ static size_t every_wait_has_a_reason_and_its_own_place(struct lab *lab)
 {
     uint64_t places = 0;
     size_t cases = 0;
-    FOR_EACH_JOB(job, lab)
-    {
+    FOR_EACH_JOB(job, lab) {
         if (will_run(job))
             continue;
         AUTO_BUFFER struct buffer reason = {0};

@@ -145,6 +145,18 @@ static void a_loan_under_a_reservation_is_recalled_in_time(void **state)
     assert_int_equal(large->state, SCHED_RUNNING);
 }
 
+static void a_job_does_not_pass_only_to_be_preempted(void **state)
+{
+    LAB(4);
+    SUBMIT(FOR_EVER, .gpu_count = 2, .time_limit = 3 * DAY);
+    run_for(&lab, 0);
+    SUBMIT(DAY, .gpu_count = 4, .preemptible = true, .lift = 1);
+    SUBMIT(DAY, .gpu_count = 2, .time_limit = 4 * DAY);
+    struct sched_job *last = SUBMIT(DAY, .gpu_count = 2, .preemptible = true, .grace = MINUTE);
+    run_for(&lab, HOUR);
+    assert_int_equal(last->started_at, 0);
+}
+
 static void placement_keeps_close_gpus_together(void **state)
 {
     static const struct {
@@ -207,7 +219,7 @@ static void a_job_that_can_never_start_is_refused_with_the_key(void **state)
         {{.gpu_count = 1, .gpu_model = "h100"}, "gpu_model", "3 x NVIDIA A100 (80G)"},
         {{.gpu_count = 1, .gpu_model = "rtx", .gpu_memory = 24 * GIB}},
         {{.gpu_count = 1, .gpu_memory = 81 * GIB}, "gpu_memory", "81G"},
-        {{.gpu_count = 4}, "gpus", "mix_models"},
+        {{.gpu_count = 4}, "gpus", "mix_gpu_models"},
         {{.gpu_count = 3}, "time_limit", "GPU 3, which is kept"},
         {{.gpu_count = 3, .time_limit = HOUR, .grace = MINUTE}},
         {{.gpu_count = 3, .time_limit = HOUR, .grace = HOUR}, "time_limit", "grace"},
@@ -252,6 +264,7 @@ int main(void)
         cmocka_unit_test(limits_give_start_times_and_allow_backfill_from_far_back),
         cmocka_unit_test(only_the_youngest_needed_job_is_preempted_and_it_comes_back),
         cmocka_unit_test(a_loan_under_a_reservation_is_recalled_in_time),
+        cmocka_unit_test(a_job_does_not_pass_only_to_be_preempted),
         cmocka_unit_test(placement_keeps_close_gpus_together),
         cmocka_unit_test(each_wait_is_named),
         cmocka_unit_test(a_job_that_can_never_start_is_refused_with_the_key),
