@@ -35,6 +35,13 @@ uint32_t accounts_index(struct daemon *daemon, uid_t uid, const char *name)
     return index;
 }
 
+void accounts_count_job(struct daemon *daemon, const struct job *job, int sign)
+{
+    uint32_t index = accounts_index(daemon, job->uid, job->user);
+    daemon->accounts.items[index].jobs += (size_t)sign;
+    daemon->accounts.items[index].weight += (uint64_t)sign * job->standing->weight;
+}
+
 static void charge(struct daemon *daemon)
 {
     struct accounts *accounts = &daemon->accounts;

@@ -14,6 +14,10 @@ struct account {
     uint32_t idle; /* of those, without load */
     uint32_t outside;
     struct store_usage unsaved;
+
+    size_t jobs;     /* in the queue or on their way there, */
+    uint64_t weight; /* and what they weigh */
+    size_t cpu_jobs; /* running, as of this pass of the dispatcher */
 };
 
 /* Both arrays have the same order, and only ever grow. */
@@ -29,6 +33,9 @@ int accounts_load(struct daemon *daemon, struct error *error);
 
 /* The index of a user's account, which is opened if there is none. */
 uint32_t accounts_index(struct daemon *daemon, uid_t uid, const char *name);
+
+/* Counts a job against its owner if `sign` is 1, and takes that back if it is -1. */
+void accounts_count_job(struct daemon *daemon, const struct job *job, int sign);
 
 /* Charges the time since the last call, and takes note of who has GPUs, and what quota, now. */
 void accounts_settle(struct daemon *daemon);

@@ -68,6 +68,10 @@ const struct setting config_settings[] = {
     SETTING(max_connections, &setting_count, "128", "per user; 0 for no limit"),
     SETTING(max_queued_jobs, &setting_count, "100000",
             "per user, running ones too; 0 for no limit"),
+    SETTING(max_queued_size, &setting_size, "512M",
+            "per user: those jobs' specs, environments and configs"),
+    SETTING(max_cpu_jobs, &setting_count, "64",
+            "per user: jobs without a GPU that run at once; 0 for no limit"),
     SETTING(client_timeout, &setting_duration, "1m", "to send a request, or to take its reply"),
     {0},
 };

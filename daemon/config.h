@@ -48,6 +48,8 @@ struct config {
 
     uint64_t max_connections;
     uint64_t max_queued_jobs;
+    uint64_t max_queued_size;
+    uint64_t max_cpu_jobs;
     int64_t client_timeout;
 };
 

@@ -1,4 +1,7 @@
-/* `after` and `after_any`. Nothing is stored: a job that another waits for cannot be removed. */
+/*
+ * `after` and `after_any`. The database is asked once, when a job enters the queue. From then on
+ * memory is enough: a job stays there for a review after its end, so one that has gone did no harm.
+ */
 #include "daemon/dependencies.h"
 
 #include <inttypes.h>
@@ -6,117 +9,141 @@
 #include "common/placeholder.h"
 #include "common/spec.h"
 
-struct finding {
-    uint64_t waits_for; /* 0 once all are met */
+struct inquiry {
+    struct daemon *daemon;
+    uid_t uid;
+    const Spec *spec;
+    bool ask_store;
+    bool must_exist;
     bool wants_run_dir;
-    char *run_dir; /* the first one's */
-    int code;      /* negative if they cannot be met */
+
+    uint64_t waits_for; /* 0 once all are met */
+    char *run_dir;      /* the first one's, once it has ended */
+    int code;           /* negative if they cannot be met */
     struct error error;
 };
 
-static void finding_clear(struct finding *finding)
+static void inquiry_clear(struct inquiry *inquiry)
 {
-    free(finding->run_dir);
-    *finding = (struct finding){0};
+    free(inquiry->run_dir);
 }
 
-static int take_run_dir(const struct job *other, uid_t uid, const char *key,
-                        struct finding *finding)
+static bool uses_run_dir(const Spec *spec)
 {
-    bool will_have_one =
-        job_has_ended(other) ? other->resolved->run_dir != NULL : spec_needs_run_dir(other->spec);
-    if (other->uid != uid || !will_have_one)
-        return error_in_key(&finding->error, key,
-                            "{{after_run_dir}} cannot be had: job %" PRIu64 " %s", other->id,
-                            other->uid != uid ? "is not yours" : "has no run_dir");
-    replace_string(&finding->run_dir, other->resolved->run_dir);
-    finding->wants_run_dir = false;
+    return placeholder_set_of_spec(spec) & PLACEHOLDER_BIT(AFTER_RUN_DIR);
+}
+
+static int find_run_dir(struct inquiry *inquiry)
+{
+    const Spec *spec = inquiry->spec;
+    uint64_t id = spec->n_after ? spec->after[0] : spec->after_any[0];
+    const struct live_job *live = queue_find(&inquiry->daemon->queue, id);
+    AUTO(job_clear) struct job stored = {0};
+    const struct job *first = live ? &live->job : &stored;
+    const char *lack = NULL;
+    if (!live && store_load_job(&inquiry->daemon->store, id, &stored, &inquiry->error) < 0)
+        lack = "has been removed";
+    else if (first->uid != inquiry->uid)
+        lack = "is not yours";
+    else if (job_has_ended(first) ? !first->resolved->run_dir : !spec_needs_run_dir(first->spec))
+        lack = "has no run_dir";
+    if (lack)
+        return error_in_key(&inquiry->error, spec->n_after ? "after" : "after_any",
+                            "{{after_run_dir}} cannot be had: job %" PRIu64 " %s", id, lack);
+    if (job_has_ended(first))
+        inquiry->run_dir = xstrdup(first->resolved->run_dir);
     return 0;
 }
 
-static int consider(struct daemon *daemon, uid_t uid, uint64_t id, bool must_succeed,
-                    struct finding *finding)
+static int consider(struct inquiry *inquiry, uint64_t id, bool must_succeed)
 {
     const char *key = must_succeed ? "after" : "after_any";
-    const struct live_job *live = queue_find(&daemon->queue, id);
-    AUTO(job_clear) struct job stored = {0};
-    if (!live && store_load_job(&daemon->store, id, &stored, &finding->error) < 0)
-        return error_in_key(&finding->error, key, "%s to wait for", finding->error.message);
+    const struct live_job *live = queue_find(&inquiry->daemon->queue, id);
+    JobState state = live ? live->job.state : JOB_STATE__SUCCEEDED;
+    if (!live && inquiry->ask_store && !store_find_state(&inquiry->daemon->store, id, &state) &&
+        inquiry->must_exist)
+        return error_in_key(&inquiry->error, key, "there is no job %" PRIu64 " to wait for", id);
 
-    const struct job *other = live ? &live->job : &stored;
-    if (must_succeed && job_has_ended(other) && other->state != JOB_STATE__SUCCEEDED)
-        return error_in_key(&finding->error, key,
+    if (must_succeed && state > JOB_STATE__SUCCEEDED)
+        return error_in_key(&inquiry->error, key,
                             "job %" PRIu64 ", which it waits for, ended as %s; \"after_any\" would "
                             "not mind",
-                            id, wire_enum_name(&job_state__descriptor, other->state).text);
-    if (!job_has_ended(other) && !finding->waits_for)
-        finding->waits_for = id;
-    return finding->wants_run_dir ? take_run_dir(other, uid, key, finding) : 0;
+                            id, wire_enum_name(&job_state__descriptor, state).text);
+    if (state < JOB_STATE__SUCCEEDED && !inquiry->waits_for)
+        inquiry->waits_for = id;
+    return 0;
 }
 
-static void find(struct daemon *daemon, uid_t uid, const Spec *spec, struct finding *finding)
+static void inquire(struct inquiry *inquiry)
 {
-    finding_clear(finding);
-    finding->wants_run_dir = placeholder_set_of_spec(spec) & PLACEHOLDER_BIT(AFTER_RUN_DIR);
-    for (size_t i = 0; finding->code == 0 && i < spec->n_after; i++)
-        finding->code = consider(daemon, uid, spec->after[i], true, finding);
-    for (size_t i = 0; finding->code == 0 && i < spec->n_after_any; i++)
-        finding->code = consider(daemon, uid, spec->after_any[i], false, finding);
+    const Spec *spec = inquiry->spec;
+    for (size_t i = 0; inquiry->code == 0 && i < spec->n_after; i++)
+        inquiry->code = consider(inquiry, spec->after[i], true);
+    for (size_t i = 0; inquiry->code == 0 && i < spec->n_after_any; i++)
+        inquiry->code = consider(inquiry, spec->after_any[i], false);
+    if (inquiry->code == 0 && inquiry->wants_run_dir)
+        inquiry->code = find_run_dir(inquiry);
 }
 
 int dependencies_check(struct daemon *daemon, uid_t uid, const Spec *spec, struct error *error)
 {
-    AUTO(finding_clear) struct finding finding = {0};
-    if (spec->n_after || spec->n_after_any)
-        find(daemon, uid, spec, &finding);
-    if (finding.code < 0)
-        *error = finding.error;
-    return finding.code;
+    if (!spec->n_after && !spec->n_after_any)
+        return 0;
+    AUTO(inquiry_clear)
+    struct inquiry inquiry = {daemon,
+                              uid,
+                              spec,
+                              .ask_store = true,
+                              .must_exist = true,
+                              .wants_run_dir = uses_run_dir(spec)};
+    inquire(&inquiry);
+    if (inquiry.code < 0)
+        *error = inquiry.error;
+    return inquiry.code;
+}
+
+static struct inquiry inquire_for(struct live_job *live)
+{
+    const struct job *job = &live->job;
+    struct inquiry inquiry = {live->daemon, job->uid, job->spec, .ask_store = !live->reviewed};
+    inquiry.wants_run_dir = live->reviewed
+                                ? live->wants_run_dir
+                                : !job->resolved->after_run_dir && uses_run_dir(job->spec);
+    inquire(&inquiry);
+    return inquiry;
+}
+
+static void act_on(const struct inquiry *inquiry, struct live_job *live)
+{
+    live->reviewed = true;
+    live->wants_run_dir = inquiry->wants_run_dir && !inquiry->run_dir;
+    live->sched.dependency = inquiry->waits_for;
+    struct job_event event = {.now = clock_wall()};
+    if (inquiry->run_dir) {
+        event.type = JOB_GIVEN_FOLDER;
+        event.text = inquiry->run_dir;
+        queue_apply(live, &event);
+    }
+    event.type = inquiry->code < 0 ? JOB_STRANDED : JOB_UNBLOCKED;
+    event.text = inquiry->error.message;
+    if (inquiry->code < 0 || inquiry->waits_for == 0)
+        queue_apply(live, &event);
 }
 
 /* A job's dependencies have lower ids, so in this order a failure runs down a chain in one go. */
 void dependencies_review(struct daemon *daemon)
 {
-    AUTO(finding_clear) struct finding finding = {0};
-    uint64_t found_for = 0; /* a sweep's jobs all wait for the same ones */
+    AUTO(inquiry_clear) struct inquiry inquiry = {0};
+    uint64_t made_for = 0; /* a sweep's jobs all wait for the same ones */
     for (size_t i = 0; i < daemon->queue.count; i++) {
         struct live_job *live = daemon->queue.jobs[i];
-        struct job *job = &live->job;
-        if (!live->sched.dependency || job_has_ended(job))
+        if (!live->sched.dependency || job_has_ended(&live->job))
             continue;
-        if (found_for != job->submission)
-            find(daemon, job->uid, job->spec, &finding);
-        found_for = job->submission;
-
-        struct job_event event = {.type = JOB_STRANDED, .now = clock_wall()};
-        if (finding.code < 0) {
-            event.text = finding.error.message;
-        } else if (finding.waits_for == 0) {
-            event.type = JOB_UNBLOCKED;
-            event.text = finding.run_dir;
+        if (made_for != live->job.submission) {
+            inquiry_clear(&inquiry);
+            inquiry = inquire_for(live);
         }
-        live->sched.dependency = finding.waits_for;
-        if (finding.code < 0 || finding.waits_for == 0)
-            queue_apply(live, &event);
+        made_for = live->job.submission;
+        act_on(&inquiry, live);
     }
-}
-
-static bool lists(const uint64_t *ids, size_t count, uint64_t id)
-{
-    for (size_t i = 0; i < count; i++)
-        if (ids[i] == id)
-            return true;
-    return false;
-}
-
-uint64_t dependencies_find_waiter(const struct queue *queue, uint64_t id)
-{
-    for (size_t i = 0; i < queue->count; i++) {
-        const struct job *job = &queue->jobs[i]->job;
-        if (queue->jobs[i]->sched.dependency && !job_has_ended(job) &&
-            (lists(job->spec->after, job->spec->n_after, id) ||
-             lists(job->spec->after_any, job->spec->n_after_any, id)))
-            return job->id;
-    }
-    return 0;
 }

@@ -8,6 +8,3 @@ int dependencies_check(struct daemon *daemon, uid_t uid, const Spec *spec, struc
 
 /* Looks again at every job that waits for another, and ends those that wait in vain. */
 void dependencies_review(struct daemon *daemon);
-
-/* A job that still waits for job `id`, among others perhaps; or 0. */
-uint64_t dependencies_find_waiter(const struct queue *queue, uint64_t id);

@@ -116,6 +116,18 @@ static void refresh(struct live_job *live)
     live->sched.port_count = private ? 0 : live->job.spec->n_private_ports;
 }
 
+static size_t *cpu_jobs_of(const struct live_job *live)
+{
+    return &live->daemon->accounts.items[live->sched.user].cpu_jobs;
+}
+
+/* GPUs bound how many other jobs run. This guards the daemon, and is no matter of fairness. */
+static bool has_room_for(const struct live_job *live)
+{
+    uint64_t most = live->daemon->config.max_cpu_jobs;
+    return live->job.spec->gpus > 0 || !most || (*cpu_jobs_of(live))++ < most;
+}
+
 static void carry_out(struct live_job *live, int64_t now)
 {
     const struct sched_decision *decision = &live->sched.decision;
@@ -123,7 +135,8 @@ static void carry_out(struct live_job *live, int64_t now)
     if (live->sched.reserved_since || live->had_reservation)
         queue_note_reservation(live);
 
-    if (decision->verdict == SCHED_START) {
+    live->crowded_out = decision->verdict == SCHED_START && !has_room_for(live);
+    if (decision->verdict == SCHED_START && !live->crowded_out) {
         start(live, decision->gpus);
     } else if (decision->verdict == SCHED_PREEMPT) {
         AUTO_FREE char *why = xasprintf("preempted for job %" PRIu64, decision->other);
@@ -140,12 +153,16 @@ static int64_t pass(struct daemon *daemon)
     AUTO_FREE struct sched_job **views = xcalloc(queue->count, sizeof(void *));
     size_t count = 0;
     int64_t next = SCHED_NEVER;
+    for (size_t i = 0; i < daemon->accounts.count; i++)
+        daemon->accounts.items[i].cpu_jobs = 0;
     for (size_t i = 0; i < queue->count; i++) {
         struct live_job *live = queue->jobs[i];
         refresh(live);
         int64_t due =
             live->sched.state == SCHED_WAITING ? next : restart_if_due(live, &scene.world);
         next = MIN(next, due);
+        if (live->sched.state != SCHED_WAITING && live->job.spec->gpus == 0)
+            ++*cpu_jobs_of(live);
         if (!job_is_done(&live->job))
             views[count++] = &live->sched;
     }

@@ -83,6 +83,7 @@ static void retire(void *context, const struct error *failure)
     size_t later = (size_t)(queue->jobs + --queue->count - slot);
     memmove(slot, slot + 1, later * sizeof(void *));
     expiry_nudge(live->daemon);
+    accounts_count_job(live->daemon, &live->job, -1);
     job_clear(&live->job);
     free(live);
 }
@@ -162,6 +163,7 @@ struct live_job *queue_add(struct daemon *daemon, struct job *job)
     *job = (struct job){0};
     dispatcher_describe(live);
     live->sched.user = accounts_index(daemon, live->job.uid, live->job.user);
+    accounts_count_job(daemon, &live->job, 1);
     live->had_reservation = live->sched.reserved_since != 0;
     const Spec *spec = live->job.spec;
     if ((spec->n_after || spec->n_after_any) && !live->job.standing->unblocked) {

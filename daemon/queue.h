@@ -20,6 +20,9 @@ struct live_job {
     struct job job;
     struct sched_job sched;
     bool had_reservation; /* at the last pass */
+    bool reviewed;        /* its dependencies, by this daemon */
+    bool wants_run_dir;   /* of the first of them */
+    bool crowded_out;     /* the scheduler would start it, but its owner runs max_cpu_jobs */
     struct daemon *daemon;
     struct run *run;           /* NULL unless an attempt has been handed to the runner */
     struct held_end *held_end; /* its end, while the driver is asked whether a GPU caused it */
@@ -31,7 +34,6 @@ struct live_job {
 struct queue {
     struct live_job **jobs; /* by id */
     size_t count;
-    size_t arriving;        /* jobs that are being committed */
     uint64_t last_id;       /* the last one given out */
     uint64_t last_added_id; /* later ones belong to submits that are being committed */
 };

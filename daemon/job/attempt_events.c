@@ -97,7 +97,7 @@ void job_on_reported(struct job *job, const struct job_event *event, struct job_
 
     /* An ordinary end waits for JOB_FINISHED, so that an ended job has left nothing behind. */
     AUTO_ARENA struct arena arena = {0};
-    if (report->unkillable) {
+    if (report->unkillable && report->ended_at) {
         job_warn(job, "some of its processes outlived SIGKILL; its GPUs stay out until they end");
         struct outcome outcome = outcome_of(&arena, job, report);
         if (outcome.state != JOB_STATE__QUEUED)
@@ -142,6 +142,11 @@ void job_on_attempt_gone(struct job *job, const struct job_event *event,
         return;
     }
     keep_verdict(job, &outcome);
+    /* It failed just as it was told to make way, and that still holds. */
+    if (job->stop_cause == STOP_CAUSE__REQUEUE || job->stop_cause == STOP_CAUSE__PREEMPTED) {
+        job_return_to_queue(job, outcome.reason, actions);
+        return;
+    }
     job_set_reason(job, arena_printf(&arena, "%s; %s", outcome.reason, restart));
     job->state = JOB_STATE__RUNNING;
     actions->release = false;

@@ -25,6 +25,7 @@ job_handler_fn job_on_held;
 job_handler_fn job_on_released;
 job_handler_fn job_on_updated;
 job_handler_fn job_on_requeued;
+job_handler_fn job_on_given_folder;
 job_handler_fn job_on_unblocked;
 job_handler_fn job_on_stranded;
 

@@ -40,14 +40,23 @@ void job_clear_attempt(struct attempt *attempt)
 struct job_actions job_step(struct job *job, const struct job_event *event)
 {
     static job_handler_fn *const handlers[] = {
-        [JOB_ALLOCATED] = job_on_allocated,   [JOB_CANCELLED] = job_on_cancelled,
-        [JOB_REPORTED] = job_on_reported,     [JOB_FINISHED] = job_on_attempt_gone,
-        [JOB_VANISHED] = job_on_attempt_gone, [JOB_REBOOTED] = job_on_attempt_gone,
-        [JOB_DISPLACED] = job_on_displaced,   [JOB_GPU_FAULTED] = job_on_gpu_faulted,
-        [JOB_WARNED] = job_on_warned,         [JOB_HELD] = job_on_held,
-        [JOB_RELEASED] = job_on_released,     [JOB_UPDATED] = job_on_updated,
-        [JOB_REQUEUED] = job_on_requeued,     [JOB_PREEMPTED] = job_on_requeued,
-        [JOB_UNBLOCKED] = job_on_unblocked,   [JOB_STRANDED] = job_on_stranded,
+        [JOB_ALLOCATED] = job_on_allocated,
+        [JOB_CANCELLED] = job_on_cancelled,
+        [JOB_REPORTED] = job_on_reported,
+        [JOB_FINISHED] = job_on_attempt_gone,
+        [JOB_VANISHED] = job_on_attempt_gone,
+        [JOB_REBOOTED] = job_on_attempt_gone,
+        [JOB_DISPLACED] = job_on_displaced,
+        [JOB_GPU_FAULTED] = job_on_gpu_faulted,
+        [JOB_WARNED] = job_on_warned,
+        [JOB_HELD] = job_on_held,
+        [JOB_RELEASED] = job_on_released,
+        [JOB_UPDATED] = job_on_updated,
+        [JOB_REQUEUED] = job_on_requeued,
+        [JOB_PREEMPTED] = job_on_requeued,
+        [JOB_GIVEN_FOLDER] = job_on_given_folder,
+        [JOB_UNBLOCKED] = job_on_unblocked,
+        [JOB_STRANDED] = job_on_stranded,
     };
     struct job_actions actions = {0};
     handlers[event->type](job, event, &actions);

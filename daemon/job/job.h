@@ -54,11 +54,12 @@ enum job_event_type {
     JOB_WARNED,      /* with `text` */
     JOB_HELD,
     JOB_RELEASED,
-    JOB_UPDATED,   /* as `update` says */
-    JOB_REQUEUED,  /* to come back held if `hold` */
-    JOB_PREEMPTED, /* as `text` says */
-    JOB_UNBLOCKED, /* its dependencies are met; `text` is the first one's run_dir, or NULL */
-    JOB_STRANDED,  /* they never will be, as `text` says */
+    JOB_UPDATED,      /* as `update` says */
+    JOB_REQUEUED,     /* to come back held if `hold` */
+    JOB_PREEMPTED,    /* as `text` says */
+    JOB_GIVEN_FOLDER, /* `text` is the run_dir of the first job that it waits for */
+    JOB_UNBLOCKED,    /* its dependencies are met */
+    JOB_STRANDED,     /* they never will be, as `text` says */
 };
 
 struct job_event {

@@ -105,13 +105,18 @@ void job_on_updated(struct job *job, const struct job_event *event, struct job_a
          job->spec->time_limit ? units_duration(job->spec->time_limit).text : "none");
 }
 
+void job_on_given_folder(struct job *job, const struct job_event *event,
+                         struct job_actions *actions)
+{
+    job->resolved->after_run_dir = arena_strdup(&job->arena, event->text);
+    actions->save = true;
+}
+
 void job_on_unblocked(struct job *job, const struct job_event *event, struct job_actions *actions)
 {
     if (!job_is_waiting(job))
         return;
     job->standing->unblocked = true;
-    if (event->text)
-        job->resolved->after_run_dir = arena_strdup(&job->arena, event->text);
     NOTE(actions, "the jobs that it waited for have ended");
 }
 

@@ -47,22 +47,25 @@ static int check_preflight(const struct daemon *daemon, const Spec *spec, struct
     return 0;
 }
 
-static int check_queue_length(const struct daemon *daemon, const struct applicant *applicant,
+static int check_queue_length(struct daemon *daemon, const struct applicant *applicant,
                               struct error *error)
 {
-    const struct queue *queue = &daemon->queue;
+    uint32_t index = accounts_index(daemon, applicant->uid, applicant->user);
+    const struct account *account = &daemon->accounts.items[index];
     uint64_t most = daemon->config.max_queued_jobs;
-    if (!most || queue->count + queue->arriving + applicant->job_count <= most)
-        return 0;
-    size_t own = queue->arriving;
-    for (size_t i = 0; i < queue->count; i++)
-        own += queue->jobs[i]->job.uid == applicant->uid && !job_has_ended(&queue->jobs[i]->job);
-    if (own + applicant->job_count <= most)
-        return 0;
-    return error_say(error, -EDQUOT,
-                     "you have %zu job%s queued or running, and max_queued_jobs allows no more "
-                     "than %" PRIu64 "; wait for some, or cancel them",
-                     own, text_plural(own), most);
+    if (most && account->jobs + applicant->job_count > most)
+        return error_say(error, -EDQUOT,
+                         "you have %zu job%s queued or running, and max_queued_jobs allows no more "
+                         "than %" PRIu64 "; wait for some, or cancel them",
+                         account->jobs, text_plural(account->jobs), most);
+    uint64_t weight = account->weight + applicant->weight;
+    most = daemon->config.max_queued_size;
+    if (most && weight > most)
+        return error_say(error, -EDQUOT,
+                         "your queued jobs would come to %s, and max_queued_size is %s; wait for "
+                         "some, or move what a sweep's jobs share into a script",
+                         units_size(weight).text, units_size(most).text);
+    return 0;
 }
 
 int admission_check_time(const struct config *config, const Spec *spec, struct error *error)

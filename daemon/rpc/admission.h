@@ -7,6 +7,7 @@ struct applicant {
     uid_t uid;
     const char *user;
     size_t job_count; /* more than 1 for a sweep */
+    uint64_t weight;  /* of them all */
 };
 
 /* Gives a valid spec its defaults, the administrator's time limit among them. */

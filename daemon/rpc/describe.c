@@ -13,6 +13,8 @@ static void describe_wait(struct call *call, const struct job *job, JobInfo *inf
     if (job->state == JOB_STATE__HELD)
         buffer_printf(&text, "held by %s",
                       job->standing->held_by_admin ? "an administrator" : job->user);
+    else if (live && live->crowded_out)
+        buffer_add_string(&text, "waiting: its owner has max_cpu_jobs running without a GPU");
     else
         sched_explain(&decision, &text);
 

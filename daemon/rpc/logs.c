@@ -9,7 +9,11 @@
 /* Where inotify is used up, or the job's directory is about to be made. */
 #define POLL_INTERVAL (40 * MILLISECOND)
 
+#define FILTER_MAX 64
+
 struct reading {
+    TAILQ_ENTRY(reading) link; /* in `line`, while it is busy */
+    JobState state;            /* the job's, before the read */
     struct call *call;
     char *path;
     struct log_filter filter;
@@ -27,7 +31,19 @@ struct reading {
     uv_timer_t poll;
 };
 
+/* Only each user's first is on a pool thread, since launches need those threads too. */
+static TAILQ_HEAD(, reading) line = TAILQ_HEAD_INITIALIZER(line);
+
 static void start_read(struct reading *reading);
+
+static struct reading *first_in_line(uid_t uid)
+{
+    struct reading *reading;
+    TAILQ_FOREACH(reading, &line, link)
+        if (reading->call->caller.uid == uid)
+            break;
+    return reading;
+}
 
 static void stop_watching_job(struct reading *reading)
 {
@@ -61,10 +77,14 @@ static void finish(struct reading *reading)
                     strerror(-reading->result));
         return;
     }
-    LogsReply *logs = call->reply.logs;
+    const struct job *job = call_find_job(call);
+    if (!job)
+        return;
+    LogsReply *logs = call->reply.logs = wire_new(&call->arena, &logs_reply__descriptor);
+    logs->job = describe_job(call, job);
     logs->records = (ProtobufCBinaryData){reading->records.size, (uint8_t *)reading->records.data};
     logs->next_offset = reading->offset;
-    logs->caught_up = reading->result == 0;
+    logs->caught_up = reading->result == 0 && job->state == reading->state;
     call_reply(call);
 }
 
@@ -98,7 +118,7 @@ static void await_change(struct reading *reading)
 {
     struct call *call = reading->call;
     struct live_job *live = queue_find(&call->daemon->queue, call->job_id);
-    if (!live || live->job.state != call->reply.logs->job->state) {
+    if (!live || live->job.state != reading->state) {
         start_read(reading);
         return;
     }
@@ -135,8 +155,13 @@ static void on_batch_read(void *context)
     struct reading *reading = context;
     struct call *call = reading->call;
     reading->busy = false;
-    bool nothing_yet = reading->result == 0 && reading->records.size == 0 &&
-                       call->reply.logs->job->state < JOB_STATE__SUCCEEDED;
+    TAILQ_REMOVE(&line, reading, link);
+    struct reading *next = first_in_line(call->caller.uid);
+    if (next)
+        loop_offload(read_batch, on_batch_read, next);
+
+    bool nothing_yet =
+        reading->result == 0 && reading->records.size == 0 && reading->state < JOB_STATE__SUCCEEDED;
     if (nothing_yet && call->request->logs->wait && !call->abandoned)
         await_change(reading);
     else
@@ -151,10 +176,12 @@ static void start_read(struct reading *reading)
         dispose(reading);
         return;
     }
-    call->reply.logs->job = describe_job(call, job);
+    reading->state = job->state;
     reading->busy = true;
     reading->stale = false;
-    loop_offload(read_batch, on_batch_read, reading);
+    TAILQ_INSERT_TAIL(&line, reading, link);
+    if (first_in_line(call->caller.uid) == reading)
+        loop_offload(read_batch, on_batch_read, reading);
 }
 
 static void on_abandon(struct call *call)
@@ -173,6 +200,11 @@ static void handle_logs(struct call *call, const struct job *job)
         return;
     }
     const LogsRequest *request = call->request->logs;
+    if (request->n_ranks > FILTER_MAX || request->n_attempts > FILTER_MAX) {
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "a log can be filtered by %d ranks or attempts at most", FILTER_MAX);
+        return;
+    }
     struct reading *reading = call->state = xcalloc(1, sizeof *reading);
     *reading = (struct reading){
         .call = call,
@@ -186,7 +218,6 @@ static void handle_logs(struct call *call, const struct job *job)
     reading->changes.data = reading;
     loop_timer_init(&reading->poll, reading);
 
-    call->reply.logs = wire_new(&call->arena, &logs_reply__descriptor);
     call->on_abandon = on_abandon;
     start_read(reading);
 }

@@ -1,7 +1,6 @@
 /* remove: forgets a job that is done, with its logs. Its own files are left alone. */
 #include <inttypes.h>
 
-#include "daemon/dependencies.h"
 #include "daemon/rpc/rpc.h"
 
 static void on_committed(void *context, const struct error *failure)
@@ -33,13 +32,6 @@ static void handle_remove(struct call *call, const struct job *job)
         call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " %s", job->id,
                     job_has_ended(job) ? "still has processes that cannot be killed"
                                        : "has not ended; cancel it first");
-        return;
-    }
-    uint64_t waiter = dependencies_find_waiter(&call->daemon->queue, job->id);
-    if (waiter) {
-        call_refuse(call, REFUSAL_KIND__REFUSED,
-                    "job %" PRIu64 " depends on job %" PRIu64 "; let it start, or cancel it first",
-                    waiter, job->id);
         return;
     }
     store_remove_job(&call->daemon->store, job);

@@ -6,15 +6,13 @@
 #include "daemon/containment.h"
 #include "daemon/helper.h"
 #include "daemon/job/advice.h"
+#include "daemon/job/weight.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
 #include "proto/asuser.pb-c.h"
 
 #define REQUEST_ID_MAX 64
-
-/* Each job of a sweep has its own copy of the spec. */
-#define SWEEP_WEIGHT_MAX (64 * MIB)
 
 struct submit {
     LIST_ENTRY(submit) link;
@@ -23,6 +21,8 @@ struct submit {
     const Resolved *resumed; /* of the job that it takes over from */
     struct job *jobs;
     size_t count;
+    uint64_t job_weight;
+    uint64_t shared_weight;
 };
 
 /* Those that are accepted and not yet committed, so that the database cannot find a repeat. */
@@ -74,9 +74,10 @@ static void on_committed(void *context, const struct error *failure)
     struct submit *submit = context;
     struct call *call = submit->call;
     LIST_REMOVE(submit, link);
-    call->daemon->queue.arriving -= submit->count;
     call->job_id = submit->jobs[0].id;
     for (size_t i = 0; i < submit->count; i++) {
+        accounts_count_job(call->daemon, &submit->jobs[i],
+                           -1); /* the queue counts it from here on */
         if (failure)
             job_clear(&submit->jobs[i]);
         else
@@ -127,11 +128,13 @@ static void commit(struct submit *submit, const TaskResult *checked)
         build_job(submit, i, checked);
         submit->jobs[i].id = ++daemon->queue.last_id;
         submit->jobs[i].submission = submit->jobs[0].id;
+        submit->jobs[i].standing->weight =
+            submit->job_weight + (i == 0 ? submit->shared_weight : 0);
+        accounts_count_job(daemon, &submit->jobs[i], 1);
         store_add_job(&daemon->store, &submit->jobs[i]);
     }
     store_add_submission(&daemon->store, submit->jobs, request->request_id, request->submitter);
     LIST_INSERT_HEAD(&in_progress, submit, link);
-    daemon->queue.arriving += submit->count;
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, submit);
 }
 
@@ -156,7 +159,10 @@ static void admit(struct submit *submit, const TaskResult *checked)
     if (!request->dry_run && answer_repeat(call)) /* one may have overtaken us meanwhile */
         return;
     struct error error;
-    struct applicant applicant = {call->caller.uid, checked->user, submit->count};
+    submit->job_weight = weight_of_job(request->spec);
+    submit->shared_weight = weight_of_submit(request->spec, request->submitter);
+    struct applicant applicant = {call->caller.uid, checked->user, submit->count,
+                                  submit->count * submit->job_weight + submit->shared_weight};
     if (admission_check(call->daemon, &applicant, request->spec, &error) < 0) {
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
         return;
@@ -253,27 +259,6 @@ static int validate(const SubmitRequest *request, struct error *error)
     return r < 0 ? r : spec_validate_submitter(request->submitter, request->spec, error);
 }
 
-static int check_weight(const struct submit *submit, struct error *error)
-{
-    Spec shared = *request_of(submit)->spec;
-    const Sweep *sweep = take_pointer(&shared.sweep);
-    if (!sweep)
-        return 0;
-    size_t point = 0; /* at its longest */
-    for (size_t row = 0; row < sweep->n_rows; row++) {
-        size_t longest = 0;
-        for (size_t i = 0; i < sweep->rows[row]->n_values; i++)
-            longest = MAX(longest, strlen(sweep->rows[row]->values[i]));
-        point = sweep->is_grid ? point + longest : MAX(point, longest * sweep->n_names);
-    }
-    if ((spec__get_packed_size(&shared) + point) * submit->count <= SWEEP_WEIGHT_MAX)
-        return 0;
-    return error_in_key(error, "sweep",
-                        "the sweep's %zu jobs come to more than %s; move what they share into a "
-                        "script or a config, or split the sweep",
-                        submit->count, units_size(SWEEP_WEIGHT_MAX).text);
-}
-
 static void handle_submit(struct call *call, const struct job *unused)
 {
     SubmitRequest *request = call->request->submit;
@@ -296,7 +281,7 @@ static void handle_submit(struct call *call, const struct job *unused)
         return;
     admission_fill_defaults(call->daemon, request->spec, &call->arena);
     submit->count = request->spec->sweep ? sweep_size(request->spec->sweep) : 1;
-    if (check_weight(submit, &error) < 0 || start_check(submit, &error) < 0)
+    if (start_check(submit, &error) < 0)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 

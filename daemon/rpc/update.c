@@ -1,9 +1,32 @@
 /* update: changes a job's priority, lift or time limit, also while it runs. */
+#include <inttypes.h>
+
 #include "common/spec.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/change.h"
 
 #define LIFT_MAX 1000
+
+/* A job that passed another did so on the strength of its limit, so it cannot stretch that. */
+static int check_promise(const struct live_job *live, int64_t new_limit, struct error *error)
+{
+    const struct job *job = &live->job;
+    int64_t old_limit = job->spec->time_limit;
+    bool longer = old_limit && (!new_limit || new_limit > old_limit);
+    if (!longer || !job_holds_gpus(job) || job->spec->gpus == 0 || job->spec->preemptible)
+        return 0;
+    const struct queue *queue = &live->daemon->queue;
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct live_job *other = queue->jobs[i];
+        if (job_is_waiting(&other->job) && other->sched.decision.reserved &&
+            other->job.submitted_at <= job->attempt.allocation->made_at)
+            return error_say(error, -EPERM,
+                             "job %" PRIu64 " started ahead of job %" PRIu64 ", which still waits "
+                             "for its GPUs; only an administrator can give it longer",
+                             job->id, other->job.id);
+    }
+    return 0;
+}
 
 static int check_target(struct call *call, const struct live_job *live, struct error *error)
 {
@@ -17,6 +40,8 @@ static int check_target(struct call *call, const struct live_job *live, struct e
     struct sched_job view = live->sched;
     view.time_limit = spec.time_limit;
     r = admission_check_time(&call->daemon->config, &spec, error);
+    if (r == 0)
+        r = check_promise(live, spec.time_limit, error);
     return r < 0 ? r : dispatcher_check(call->daemon, &view, error);
 }
 

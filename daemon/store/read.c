@@ -132,6 +132,18 @@ void store_each_done_in_sweep(struct store *store, uint64_t sweep, store_state_f
             &(struct error){0});
 }
 
+static int take_state(void *state, sqlite3_stmt *row)
+{
+    *(JobState *)state = (JobState)sqlite3_column_int(row, 0);
+    return 1;
+}
+
+bool store_find_state(struct store *store, uint64_t id, JobState *state)
+{
+    return sql_run(&store->reader, "SELECT state FROM jobs WHERE id = ?", SQL_VALUES(SQL_INT(id)),
+                   take_state, state, &(struct error){0}) == 1;
+}
+
 static int take_job(void *job, sqlite3_stmt *row)
 {
     return read_job(&(struct cursor){row}, job);

@@ -57,6 +57,9 @@ typedef void store_state_fn(void *context, uint64_t id, JobState state);
 void store_each_done_in_sweep(struct store *store, uint64_t sweep, store_state_fn *visit,
                               void *context);
 
+/* Returns whether there is such a job. */
+bool store_find_state(struct store *store, uint64_t id, JobState *state);
+
 /* -ENOENT if there is no such job. */
 int store_load_job(struct store *store, uint64_t id, struct job *job, struct error *error);
 

@@ -42,6 +42,23 @@ def test_queued_jobs_are_limited_per_user(make_daemon, owner, stranger, gate):
     daemon.submit(command="true", user=stranger)
 
 
+def test_the_size_of_a_user_s_queued_jobs_is_limited(make_daemon, gate):
+    daemon = make_daemon(max_queued_size="10M", virtual_gpus=1)
+    spec = {"command": ["bash", "-c", gate.then(), *[""] * 10_000], "sweep": {"seed": [*range(10)]}}
+    assert daemon.try_submit(**spec).returncode == 0
+    daemon.restart()
+    assert "max_queued_size is 10M" in daemon.try_submit(**spec).stderr
+
+
+def test_jobs_without_a_gpu_do_not_all_start_at_once(make_daemon, owner, gate):
+    daemon = make_daemon(max_cpu_jobs=2, virtual_gpus=1)
+    jobs = [daemon.submit(command=gate.then(), gpus=0) for _ in range(3)]
+    assert "max_cpu_jobs" in daemon.show(jobs[2]).reason
+    daemon.finish(command="true", gpus=0, user=owner)
+    gate.open()
+    assert daemon.wait(jobs[2]).state == "succeeded"
+
+
 def test_a_client_that_stops_halfway_is_dropped_but_a_long_poll_is_not(make_daemon, gate):
     daemon = make_daemon(client_timeout="1s", virtual_gpus=1)
     job = daemon.submit(command=gate.then())

@@ -186,8 +186,26 @@ def test_impossible_dependencies_are_refused(daemon, gate):
     assert "ended as failed" in daemon.try_submit(command="true", after=[failed]).stderr
     plain = daemon.submit(command=gate.then())
     assert "no run_dir" in daemon.try_submit(command="ls {{after_run_dir}}", after=[plain]).stderr
-    waiter = daemon.submit(command="true", after_any=[failed, plain])
-    assert f"job {waiter} depends on" in daemon.run("rm", failed).stderr
+
+
+def test_a_dependency_that_has_been_met_can_be_removed(daemon, gate):
+    done = daemon.wait(daemon.submit(command="echo weights > {{run_dir}}/model")).id
+    slow = daemon.submit(command=gate.then())
+    waiter = daemon.submit(command="cat {{after_run_dir}}/model", after=[done, slow])
+    daemon.output("rm", done)
+    daemon.restart()
+    gate.open()
+    assert daemon.wait(waiter).state == "succeeded"
+
+
+def test_a_backfilled_job_cannot_stretch_its_limit(daemon, owner, gate):
+    early = daemon.submit(command=gate.then(), gpus=2, time_limit="1h", user=owner)
+    big = daemon.submit(command="true", gpus=4)
+    passer = daemon.submit(command=gate.then(), time_limit="10m", user=owner)
+    assert daemon.show(passer).state == "running"
+    refused = daemon.run("update", passer, "--time-limit", "5h", user=owner)
+    assert f"started ahead of job {big}" in refused.stderr
+    daemon.output("update", early, "--time-limit", "2h", user=owner)
 
 
 @pytest.fixture

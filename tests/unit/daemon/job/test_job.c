@@ -101,6 +101,16 @@ static void unkillable_processes_end_the_job_but_keep_its_gpus(void **state)
     assert_true(job_is_done(&job));
 }
 
+static void a_requeue_holds_even_if_a_rank_fails_just_then(void **state)
+{
+    AUTO_JOB struct job job = running_job();
+    job.spec->max_restarts = 1;
+    job_step(&job, &(struct job_event){.type = JOB_REQUEUED, .hold = true});
+    assert_true(
+        step(&job, JOB_FINISHED, REPORT(RANKS(RANK(.ended_at = 8, .exit_code = 1)))).release);
+    assert_int_equal(job.state, JOB_STATE__HELD);
+}
+
 static void warnings_are_printable_and_given_once(void **state)
 {
     AUTO_JOB struct job job = queued_job();
@@ -119,6 +129,7 @@ int main(void)
         cmocka_unit_test(the_exit_code_is_not_that_of_a_rank_that_was_stopped),
         cmocka_unit_test(a_record_without_exits_is_lost_and_no_success),
         cmocka_unit_test(unkillable_processes_end_the_job_but_keep_its_gpus),
+        cmocka_unit_test(a_requeue_holds_even_if_a_rank_fails_just_then),
         cmocka_unit_test(warnings_are_printable_and_given_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

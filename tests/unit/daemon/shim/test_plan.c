@@ -1,4 +1,5 @@
 /* Where a job's run_dir and config go. */
+#include "common/spec.h"
 #include "tests/unit/daemon/shim/fixture.h"
 
 static void assert_run_dir(struct fixture *f, const char *path, bool must_be_new)
@@ -29,9 +30,9 @@ static void a_name_stays_one_path_component(void **state)
 static void a_run_dir_is_made_only_if_needed(void **state)
 {
     struct fixture *f = *state;
-    assert_false(plan_needs_run_dir(&f->plan));
+    assert_false(spec_needs_run_dir(f->plan.launch->spec));
     SET_WORDS(f->spec, env, "OUT={{run_dir}}/x");
-    assert_true(plan_needs_run_dir(&f->plan));
+    assert_true(spec_needs_run_dir(f->plan.launch->spec));
 }
 
 static void the_config_keeps_its_file_name(void **state)
@@ -39,7 +40,7 @@ static void the_config_keeps_its_file_name(void **state)
     struct fixture *f = *state;
     f->spec->config = "configs/big.yaml";
     f->plan.run_dir = "/runs/a";
-    assert_true(plan_needs_run_dir(&f->plan));
+    assert_true(spec_needs_run_dir(f->plan.launch->spec));
     assert_string_equal(plan_path(&f->arena, &f->plan, "{{config}}"), "/runs/a/config-7/big.yaml");
 }
 
