@@ -19,6 +19,16 @@ static int enter_workdir(const struct check *check)
                         strerror(errno));
 }
 
+/* Whether a text has a placeholder that can stand for any path, as a sweep's value can. */
+static bool may_lead_anywhere(const struct check *check, const char *text)
+{
+    struct placeholder_values names = {0};
+    for (size_t i = 0; i < PLACEHOLDER_COUNT; i++)
+        if (i != PLACEHOLDER_AFTER_RUN_DIR && i != PLACEHOLDER_CONFIG)
+            names.of[i] = "_";
+    return placeholder_occurs(placeholder_expand(check->arena, text, &names), check->spec);
+}
+
 /*
  * Checks that a missing path could be made, with its parents. A placeholder may turn out to name
  * something that is there already, unless it is the id, which no earlier job had.
@@ -34,7 +44,7 @@ static int check_creatable(const struct check *check, const char *key, const cha
         return error_in_key(check->error, key, "cannot make %s \"%s\": \"%s\" is not a directory",
                             key, path, base);
     uint32_t placeholders = placeholder_set_of(next);
-    if (placeholders && !(placeholders & 1U << PLACEHOLDER_ID))
+    if (may_lead_anywhere(check, next) || (placeholders && !(placeholders & 1U << PLACEHOLDER_ID)))
         return 0;
     if (access(base, W_OK | X_OK) == 0)
         return 0;
@@ -91,7 +101,7 @@ int check_run(const Task *task, TaskResult *result, struct arena *arena, struct 
     const struct check check = {task->check, task->check->spec, resolved, arena, error};
     if (!check.spec || !check.spec->workdir)
         return error_in_key(error, "workdir", "the job has no workdir");
-    if (placeholder_set_of(check.spec->workdir))
+    if (placeholder_occurs(check.spec->workdir, check.spec))
         return 0;
 
     for (size_t i = 0; i < COUNT_OF(steps); i++) {

@@ -23,7 +23,8 @@ static const char *job_variable(const struct check *check, const char *name)
 
 static bool is_literal(const struct check *check, const char *word)
 {
-    return check->spec->shell ? command_word_is_literal(word) : !placeholder_set_of(word);
+    return !placeholder_occurs(word, check->spec) &&
+           (!check->spec->shell || command_word_is_literal(word));
 }
 
 /* The copy of the config is the one file that appears between now and the start. */
@@ -69,7 +70,7 @@ static int check_program(const struct check *check, const struct command *comman
     const char *name = command->words[0];
     const char *search_path = job_variable(check, "PATH");
     /* Without a PATH, each shell and C library has its own idea of one. Bash expands ~ in it. */
-    if (!search_path || placeholder_set_of(search_path) ||
+    if (!search_path || placeholder_occurs(search_path, check->spec) ||
         (check->spec->shell && strchr(search_path, '~')))
         return 0;
     if (!is_literal(check, name) || may_be_config(check, name))

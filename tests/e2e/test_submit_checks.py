@@ -191,3 +191,18 @@ def test_files_made_for_a_job_are_its_owners_under_their_umask(daemon, owner, fo
     for path in made:
         assert path.owner() == owner.name
         assert stat.S_IMODE(path.stat().st_mode) == (0o750 if path.is_dir() else 0o640)
+
+
+@pytest.mark.parametrize("key", ["run_dir", "output", "workdir"])
+def test_a_path_that_starts_with_a_sweep_value_may_lead_anywhere(daemon, owner, key):
+    path = "/{{to}}" if key == "workdir" else "{{to}}/{{id}}"
+    spec = {"workdir": "/", key: path, "sweep": {"to": [str(owner.home)]}}
+    job = daemon.submit(command=["true"], user=owner, **spec)
+    assert daemon.wait(job).state == "succeeded"
+
+
+@pytest.mark.parametrize("key", ["run_dir", "output"])
+def test_a_path_may_start_with_the_run_dir_of_a_dependency(daemon, owner, key):
+    first = daemon.submit(command=["true"], run_dir="first", user=owner)
+    spec = {"workdir": "/", key: "{{after_run_dir}}-{{id}}", "after": [first]}
+    assert daemon.wait(daemon.submit(command=["true"], user=owner, **spec)).state == "succeeded"
