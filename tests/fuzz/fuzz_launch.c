@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct plan plan = {.launch = launch, .master_port = 40000};
     bool must_be_new;
-    if (plan_needs_run_dir(&plan))
+    if (spec_needs_run_dir(launch->spec))
         plan.run_dir = plan_wanted_run_dir(&arena, &plan, &must_be_new);
     if (launch->spec->output)
         REQUIRE(plan_path(&arena, &plan, launch->spec->output)[0] == '/');
