@@ -119,7 +119,7 @@ def test_a_cancelled_queued_job_stays_cancelled(daemon, disk, gate):
     queued = daemon.submit(command="touch ran")
     fill_until_refused(daemon, disk)
     cancel = daemon.run("cancel", queued)
-    assert cancel.returncode == 0 or "is cancelled, but" in cancel.stderr
+    assert cancel.returncode == 0 or "that is done, but" in cancel.stderr
     assert daemon.show(queued).state == "cancelled"
 
     disk.free()
