@@ -21,7 +21,7 @@ static bool read_setting(const char *path, bool *removes)
 
 bool logind_removes_ipc(const char *root)
 {
-    AUTO_FREE char *running = xasprintf("%srun/systemd/seats", root);
+    AUTO_FREE char *running = xasprintf("%srun/systemd/system", root);
     if (access(running, F_OK) < 0)
         return false;
 

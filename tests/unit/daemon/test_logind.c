@@ -25,7 +25,7 @@ static void the_last_file_by_name_decides(void **state)
     char root[] = "/tmp/dtrain-logind-XXXXXX";
     assert_non_null(mkdtemp(root));
     assert_false(removes_after_writing(root, "etc/systemd/logind.conf", "#RemoveIPC=no\n"));
-    assert_true(removes_after_writing(root, "run/systemd/seats/seat0", ""));
+    assert_true(removes_after_writing(root, "run/systemd/system/any.service", ""));
     assert_false(
         removes_after_writing(root, "usr/lib/systemd/logind.conf.d/50.conf", "RemoveIPC=no"));
     assert_false(removes_after_writing(root, "etc/systemd/logind.conf.d/10.conf", "RemoveIPC=yes"));
