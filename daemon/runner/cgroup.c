@@ -12,7 +12,7 @@
 #include "common/text.h"
 
 static const char *const leaves[] = {"shim", "ranks"};
-static const char *const controllers[] = {"cpu", "memory"};
+static const char *const controllers[] = {"cpu", "memory", "pids"};
 
 /* Hybrid hosts mount version 2 somewhere other than /sys/fs/cgroup. */
 static char *find_mount(void)

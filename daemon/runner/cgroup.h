@@ -12,7 +12,7 @@ int cgroup_make_base(const char *parent, const char *state_dir, char **base, str
 /* Gives the cgroups below `path` a controller, if `path` has it and may pass it on. */
 int cgroup_enable(const char *path, const char *controller, struct error *error);
 
-/* The leaves get those of the cpu and memory controllers that the base passes on. */
+/* The leaves get those of the cpu, memory and pids controllers that the base passes on. */
 int cgroup_make_attempt(const char *path, struct error *error);
 
 /* Kills what is in an attempt's cgroup and removes it. -EBUSY while something is still there. */

@@ -45,11 +45,12 @@ void protections_probe(struct protections *protections, const char *base_cgroup)
 {
     if (!base_cgroup) {
         struct protection none = {.why_not.message = "jobs have no cgroups"};
-        *protections = (struct protections){none, none, none, none};
+        *protections = (struct protections){none, none, none, none, none};
         return;
     }
     *protections = (struct protections){0};
     try_controller(&protections->cpu_limit, base_cgroup, "cpu");
     try_controller(&protections->memory_limit, base_cgroup, "memory");
+    try_controller(&protections->process_limit, base_cgroup, "pids");
     try_bpf(protections, base_cgroup);
 }

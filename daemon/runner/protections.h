@@ -11,6 +11,7 @@ struct protection {
 struct protections {
     struct protection cpu_limit;
     struct protection memory_limit;
+    struct protection process_limit;
     struct protection device_filter;
     struct protection private_ports;
 };

@@ -1,6 +1,7 @@
 /* Limits and measures the CPU time and memory of a job. */
 #include "daemon/shim/resources.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
@@ -10,6 +11,7 @@
 #include "common/text.h"
 
 #define CPU_PERIOD (100 * MILLISECOND)
+#define JOBS_TO_FILL_THE_BOX 4 /* with processes and threads */
 
 static int limit_cpus(int cgroup_fd, uint32_t cpus, struct error *error)
 {
@@ -36,12 +38,31 @@ static int limit_memory(int cgroup_fd, uint64_t bytes, struct error *error)
     return 0;
 }
 
+static uint64_t kernel_limit(const char *path)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    return file_read_at(AT_FDCWD, path, KIB, &text) < 0 ? UINT64_MAX
+                                                        : strtoull(buffer_text(&text), NULL, 10);
+}
+
+/* Nobody asks for it, so a job runs without it where there is no pids controller. */
+static int limit_processes(int cgroup_fd, struct error *error)
+{
+    uint64_t threads = kernel_limit("/proc/sys/kernel/threads-max");
+    uint64_t pids = kernel_limit("/proc/sys/kernel/pid_max");
+    if (cgroup_fd < 0 || MIN(threads, pids) == UINT64_MAX)
+        return 0;
+    AUTO_FREE char *most = xasprintf("%" PRIu64, MIN(threads, pids) / JOBS_TO_FILL_THE_BOX);
+    int r = file_put_at(cgroup_fd, "pids.max", most);
+    return r < 0 && r != -ENOENT ? error_set(error, r, "cannot write the job's pids.max") : 0;
+}
+
 int resources_limit(int cgroup_fd, const Containment *containment, struct error *error)
 {
     int r = containment->cpus ? limit_cpus(cgroup_fd, containment->cpus, error) : 0;
     if (r == 0 && containment->memory)
         r = limit_memory(cgroup_fd, containment->memory, error);
-    return r;
+    return r < 0 ? r : limit_processes(cgroup_fd, error);
 }
 
 /* The number after `key` on the first line of a file that starts so; 0 if there is none. */

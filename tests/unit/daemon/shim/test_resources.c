@@ -65,6 +65,23 @@ static void only_a_limit_that_is_asked_for_needs_its_controller(void **state)
     assert_non_null(strstr(error.message, "\"cpus\""));
 }
 
+static uint64_t number_in(const char *path)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    assert_int_equal(file_read_at(cgroup_fd, path, KIB, &text), 0);
+    return strtoull(buffer_text(&text), NULL, 10);
+}
+
+static void every_job_gets_a_quarter_of_the_processes(void **state)
+{
+    put("pids.max", "");
+    Containment nothing = CONTAINMENT__INIT;
+    assert_int_equal(resources_limit(cgroup_fd, &nothing, &(struct error){0}), 0);
+    uint64_t threads = number_in("/proc/sys/kernel/threads-max");
+    uint64_t pids = number_in("/proc/sys/kernel/pid_max");
+    assert_int_equal(number_in("pids.max"), MIN(threads, pids) / 4);
+}
+
 static void figures_come_from_the_cgroup(void **state)
 {
     put("cpu.stat", "usage_usec 2500000\nuser_usec 2000000\n");
@@ -115,6 +132,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         FOLDER_TEST(limits_go_to_their_files),
         FOLDER_TEST(only_a_limit_that_is_asked_for_needs_its_controller),
+        FOLDER_TEST(every_job_gets_a_quarter_of_the_processes),
         FOLDER_TEST(figures_come_from_the_cgroup),
         FOLDER_TEST(an_old_kernel_gives_the_highest_sample),
         FOLDER_TEST(without_a_cgroup_reaped_children_count),
