@@ -13,6 +13,7 @@
 
 #define ARGUMENT_MAX (128 * KIB - 1) /* the most that execve takes in one string */
 #define DURATION_MAX (36500 * DAY)
+#define GLOBS_MAX 64
 #define RESTARTS_MAX 1000
 #define PRIORITY_MAX 1000000
 #define JOB_ID_MAX (INT64_C(1) << 53)
@@ -85,9 +86,10 @@ const struct spec_key spec_keys[] = {
     {"resume.args", SPEC_TYPE_WORD, 0, ARGUMENT_MAX, "appended if there is a {{checkpoint}}",
      .field = "resume_args", .placeholders = PLACEHOLDERS_ALL},
     {"log_files", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "globs of files that the script logs to",
-     .placeholders = PER_PROCESS, .elsewhere = " logs "},
+     .placeholders = PER_PROCESS, .elsewhere = " logs ", .items_most = GLOBS_MAX},
     {"expect", SPEC_TYPE_PATH, 1, PATH_MAX - 1, "files that the job must write to succeed",
-     .placeholders = PER_JOB, .elsewhere = " outputs artifacts produces "},
+     .placeholders = PER_JOB, .elsewhere = " outputs artifacts produces ",
+     .items_most = GLOBS_MAX},
     {"hang_timeout", SPEC_TYPE_DURATION, MILLISECOND, DURATION_MAX,
      "stop after this long without progress", .elsewhere = " idletimeout stalltimeout watchdog "},
     {"preflight", SPEC_TYPE_BOOL, 0, 1, "run the GPU self-test first",

@@ -31,6 +31,7 @@ struct spec_key {
     const char *field;     /* in Spec, if that is not `name` */
     uint32_t placeholders; /* those that it may hold; with any, a point's too */
     const char *elsewhere; /* what other tools call it, each name between spaces */
+    size_t items_most;     /* of a list, if that is lower than for others */
 };
 
 /*

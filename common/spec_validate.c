@@ -168,6 +168,10 @@ static int check_key(const struct spec_key *key, const Spec *spec, const struct 
 {
     size_t count = spec_key_count(key, spec);
     size_t most = spec_key_is_text(key) ? TEXTS_MAX : IDS_MAX;
+    if (key->items_most && count > key->items_most)
+        return error_in_key(error, key->name,
+                            "\"%s\" has %zu items, and the limit is %zu; cover several with one *",
+                            key->name, count, key->items_most);
     if (count > most)
         return error_in_key(error, key->name, "\"%s\" has over %zu items, which is the limit",
                             key->name, most);

@@ -2,15 +2,18 @@
 #include "daemon/runner/probe.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 
 #include "common/file.h"
 #include "common/frame.h"
 #include "common/process.h"
 #include "daemon/runner/cgroup.h"
+#include "daemon/shim/plan.h"
 #include "daemon/shim/protocol.h"
 
 static int open_dir(const struct probe *probe)
@@ -68,6 +71,26 @@ static bool sweep(const struct probe *probe, bool shim_saw_all_end)
     return !shim_saw_all_end && process_kill_by_token(probe->uid, allocation->token) > 0;
 }
 
+/*
+ * The owner may have put anything in the folder's place by now. So no link or mount is entered, and
+ * nothing is removed that the owner could not remove. A folder that the job has filled stays.
+ */
+static void remove_scratch(const struct probe *probe)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    if (file_read_at(probe->result.dir_fd, SHIM_SCRATCH, NAME_MAX, &name) < 0)
+        return;
+    AUTO_CLOSE int parent = open(SHIM_SCRATCH_PARENT, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+    AUTO_CLOSE int fd = (int)syscall(SYS_openat2, parent, buffer_text(&name), &how, sizeof how);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0 || status.st_uid != probe->uid)
+        return;
+    unlinkat(fd, PLAN_HEARTBEAT, 0);
+    unlinkat(parent, name.data, AT_REMOVEDIR);
+}
+
 static int read_unlocked(const struct probe *probe, struct probe_result *result)
 {
     int r = frame_read_file(result->dir_fd, SHIM_EXIT, &result->arena, &report__descriptor,
@@ -112,6 +135,8 @@ void probe_run(struct probe *probe)
         result->leftovers = sweep(probe, !result->report->unkillable);
     else if (result->finding == PROBE_DIED || result->finding == PROBE_UNSTARTED)
         result->leftovers = sweep(probe, result->finding == PROBE_UNSTARTED);
+    if (result->finding == PROBE_DIED)
+        remove_scratch(probe);
 }
 
 void probe_result_clear(struct probe_result *result)

@@ -5,6 +5,8 @@
 
 #include "common/spec.h"
 
+#define LOG_GLOBS_MAX (2 * MIB) /* of all ranks, with their placeholders filled in */
+
 Task files_new_task(const struct shim *shim, Task__BodyCase kind)
 {
     Task task = TASK__INIT;
@@ -29,11 +31,12 @@ void files_make_run_dir(struct shim *shim)
     static const struct errand_type type = {ERRAND_RUN_DIR, .done = run_dir_made};
     if (!spec_needs_run_dir(shim->plan.launch->spec))
         return;
+    AUTO_ARENA struct arena arena = {0};
     bool must_be_new;
     PrepareTask prepare = PREPARE_TASK__INIT;
-    prepare.run_dir = plan_wanted_run_dir(&shim->arena, &shim->plan, &must_be_new);
+    prepare.run_dir = plan_wanted_run_dir(&arena, &shim->plan, &must_be_new);
     prepare.must_be_new = must_be_new;
-    prepare.config_path = plan_config_copy(&shim->arena, &shim->plan);
+    prepare.config_path = plan_config_copy(&arena, &shim->plan);
     prepare.config = shim->plan.launch->submitter->config;
     Task task = files_new_task(shim, TASK__BODY_PREPARE);
     task.prepare = &prepare;
@@ -67,8 +70,9 @@ void files_find_checkpoint(struct shim *shim)
     const Launch *launch = shim->plan.launch;
     if (!launch->spec->resume_checkpoint)
         return;
+    AUTO_ARENA struct arena arena = {0};
     ResumeTask resume = RESUME_TASK__INIT;
-    resume.pattern = plan_glob(&shim->arena, &shim->plan, launch->spec->resume_checkpoint, 0);
+    resume.pattern = plan_glob(&arena, &shim->plan, launch->spec->resume_checkpoint, 0);
     resume.run_dir = shim->report.run_dir;
     resume.since = launch->checkpoints_since;
     resume.bad = launch->bad_checkpoints;
@@ -86,14 +90,18 @@ static void following(struct shim *shim, const void *answer, const char *problem
         shim_warn(shim, "its log_files are not in the log: %s", problem);
 }
 
-static void add_log_patterns(struct shim *shim, const char *glob, FollowTask *follow)
+/* Adds to *size, and stops once that is over the limit. */
+static void add_log_patterns(struct arena *arena, const struct plan *plan, const char *glob,
+                             FollowTask *follow, size_t *size)
 {
-    uint32_t count = plan_glob_count(&shim->plan, glob);
-    for (uint32_t rank = 0; rank < count; rank++) {
-        LogPattern *pattern = wire_new(&shim->arena, &log_pattern__descriptor);
-        pattern->glob = plan_glob(&shim->arena, &shim->plan, glob, rank);
+    uint32_t count = plan_glob_count(plan, glob);
+    for (uint32_t rank = 0; rank < count && *size <= LOG_GLOBS_MAX; rank++) {
+        AUTO_ARENA struct arena scratch = {0};
+        LogPattern *pattern = wire_new(arena, &log_pattern__descriptor);
+        pattern->glob = arena_strdup(arena, plan_glob(&scratch, plan, glob, rank));
         pattern->rank = count > 1 ? (int32_t)rank : -1;
-        ARENA_PUSH(&shim->arena, follow->patterns, follow->n_patterns, pattern);
+        ARENA_PUSH(arena, follow->patterns, follow->n_patterns, pattern);
+        *size += sizeof(*pattern) + strlen(pattern->glob);
     }
 }
 
@@ -104,11 +112,17 @@ void files_follow_logs(struct shim *shim)
     const Spec *spec = shim->plan.launch->spec;
     if (spec->n_log_files == 0)
         return;
+    AUTO_ARENA struct arena arena = {0};
     FollowTask follow = FOLLOW_TASK__INIT;
+    size_t size = 0;
     for (size_t i = 0; i < spec->n_log_files; i++)
-        add_log_patterns(shim, spec->log_files[i], &follow);
+        add_log_patterns(&arena, &shim->plan, spec->log_files[i], &follow, &size);
+    if (size > LOG_GLOBS_MAX) {
+        following(shim, NULL, "the globs of all ranks come to over 2 MiB; use * for {{rank}}");
+        return;
+    }
     if (spec->output)
-        follow.output = plan_path(&shim->arena, &shim->plan, spec->output);
+        follow.output = plan_path(&arena, &shim->plan, spec->output);
     Task task = files_new_task(shim, TASK__BODY_FOLLOW);
     task.follow = &follow;
     errand_start(shim, &type, &task);
@@ -127,8 +141,9 @@ void files_begin_output(struct shim *shim)
     if (!spec->output || !errand_start(shim, &type, NULL))
         return;
 
+    AUTO_ARENA struct arena arena = {0};
     AppendTask append = APPEND_TASK__INIT;
-    append.path = plan_path(&shim->arena, &shim->plan, spec->output);
+    append.path = plan_path(&arena, &shim->plan, spec->output);
     Task task = files_new_task(shim, TASK__BODY_APPEND);
     task.append = &append;
     shim->output = (struct output){

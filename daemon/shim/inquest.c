@@ -10,6 +10,7 @@
 
 #define MISSING_MAX 16
 #define MISSING_SIZE_MAX 256
+#define GLOB_MAX (4 * (size_t)PATH_MAX)
 
 /* How shells, torchrun, mp.spawn, a DataLoader and mpirun tell of a child that SIGKILL took. */
 static const char *const words_for_killed[] = {"Killed", "SIGKILL", "exitcode: -9", "signal 9"};
@@ -74,7 +75,6 @@ bool inquest_ranks_succeeded(const Report *report)
 void inquest_review_workers(struct shim *shim)
 {
     struct offspring *seen = &shim->offspring;
-    offspring_attend(seen);
     offspring_unwatch(seen);
     if (seen->deaths == 0 || !inquest_ranks_succeeded(&shim->report))
         return;
@@ -89,20 +89,30 @@ void inquest_review_workers(struct shim *shim)
     shim_warn(shim, "%s", sentence);
 }
 
-/* Each of `expect`, once for each rank that it differs for: as a glob, or as the user wrote it. */
-static char **list_expected(struct shim *shim, bool as_globs, size_t *count)
+/* A text that has grown too long to be a path becomes an empty glob, which matches nothing. */
+static char *expected_item(struct arena *arena, const struct plan *plan, const char *text,
+                           bool as_glob)
+{
+    AUTO_ARENA struct arena scratch = {0};
+    if (as_glob) {
+        const char *glob = plan_glob(&scratch, plan, text, 0);
+        return arena_strdup(arena, strlen(glob) <= GLOB_MAX ? glob : "");
+    }
+    struct placeholder_values values = plan_values(&scratch, plan, 0);
+    return arena_printf(arena, "%.*s", MISSING_SIZE_MAX,
+                        placeholder_expand(&scratch, text, &values));
+}
+
+/* Each of `expect`, which is the same for all ranks: as a glob, or as the user wrote it. */
+static char **list_expected(struct arena *arena, const struct shim *shim, bool as_globs,
+                            size_t *count)
 {
     const Spec *spec = shim->plan.launch->spec;
     char **names = NULL;
     *count = 0;
-    for (size_t i = 0; inquest_ranks_succeeded(&shim->report) && i < spec->n_expect; i++) {
-        for (uint32_t rank = 0; rank < plan_glob_count(&shim->plan, spec->expect[i]); rank++) {
-            struct placeholder_values values = plan_values(&shim->arena, &shim->plan, rank);
-            ARENA_PUSH(&shim->arena, names, *count,
-                       as_globs ? plan_glob(&shim->arena, &shim->plan, spec->expect[i], rank)
-                                : placeholder_expand(&shim->arena, spec->expect[i], &values));
-        }
-    }
+    for (size_t i = 0; inquest_ranks_succeeded(&shim->report) && i < spec->n_expect; i++)
+        ARENA_PUSH(arena, names, *count,
+                   expected_item(arena, &shim->plan, spec->expect[i], as_globs));
     return names;
 }
 
@@ -111,7 +121,7 @@ static void add_missing(struct shim *shim, const char *name)
     Report *report = &shim->report;
     if (report->n_missing_files < MISSING_MAX)
         ARENA_PUSH(&shim->arena, report->missing_files, report->n_missing_files,
-                   arena_printf(&shim->arena, "%.*s", MISSING_SIZE_MAX, name));
+                   arena_strdup(&shim->arena, name));
 }
 
 static void take_error_files(struct shim *shim, const TaskResult *result)
@@ -129,8 +139,9 @@ static void take_error_files(struct shim *shim, const TaskResult *result)
 static void collected(struct shim *shim, const void *answer, const char *problem)
 {
     const TaskResult *result = answer;
+    AUTO_ARENA struct arena arena = {0};
     size_t count;
-    char **expected = list_expected(shim, false, &count);
+    char **expected = list_expected(&arena, shim, false, &count);
     if (!result) {
         if (count > 0)
             shim_warn(shim, "cannot look for the files in \"expect\": %s", problem);
@@ -152,15 +163,16 @@ void inquest_collect(struct shim *shim)
         scratch_remove(shim);
         return;
     }
+    AUTO_ARENA struct arena arena = {0};
     CollectTask collect = COLLECT_TASK__INIT;
-    collect.expect = list_expected(shim, true, &collect.n_expect);
+    collect.expect = list_expected(&arena, shim, true, &collect.n_expect);
     collect.since = shim->plan.launch->checkpoints_since ?: shim->report.started_at;
     if (!scratch_remove(shim)) {
         collect.scratch = (char *)shim->plan.scratch;
         collect.error_file_limit = error_file_limit(shim->report.n_ranks);
         for (uint32_t rank = 0; rank < shim->report.n_ranks; rank++)
-            ARENA_PUSH(&shim->arena, collect.error_files, collect.n_error_files,
-                       plan_error_file(&shim->arena, &shim->plan, rank));
+            ARENA_PUSH(&arena, collect.error_files, collect.n_error_files,
+                       plan_error_file(&arena, &shim->plan, rank));
     }
     Task task = files_new_task(shim, TASK__BODY_COLLECT);
     task.collect = &collect;

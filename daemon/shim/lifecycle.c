@@ -161,6 +161,7 @@ static void start_ranks(struct shim *shim)
     start_logging(shim, pipes, shim->running);
     shim->phase = PHASE_RUNNING; /* under the same deadline, the time limit */
     shim->link.stale = true;
+    offspring_follow(&shim->offspring);
     vigil_begin(shim);
     if (r < 0)
         lifecycle_stop(shim, STOP_CAUSE__RANK_FAILED, error.message);
@@ -263,7 +264,11 @@ static bool kill_members(struct shim *shim)
 static void finish_logging(struct shim *shim)
 {
     meter_note_oom(shim);
-    log_pump_finish(take_pointer(&shim->pump));
+    if (log_pump_finish(shim->pump))
+        shim->pump = NULL;
+    else
+        shim_warn(shim, "the end of its log is missing: a process has locked the pipe of its "
+                        "output, or the disk is stuck");
     meter_finish(shim);
     if (shim->has_output)
         worker_ask_to_finish(&shim->output.worker);
@@ -274,7 +279,7 @@ static void step_killing(struct shim *shim)
     if (kill_members(shim)) {
         if (!is_overdue(shim))
             return;
-        shim->report.unkillable = true;
+        shim->unkillable = true;
         shim_note(shim, "processes of the job are still there %s after SIGKILL",
                   units_duration(KILL_PATIENCE).text);
     }
@@ -306,6 +311,7 @@ static void step_collecting(struct shim *shim)
 static void write_record(struct shim *shim)
 {
     shim->report.ended_at = clock_wall();
+    shim->report.unkillable = shim->unkillable;
     inquest_attach(shim);
     int r = record_exit(SHIM_DIR_FD, &shim->report, shim->told_to_end);
     inquest_detach(shim);
@@ -325,7 +331,7 @@ static void step_flushing(struct shim *shim)
     }
     files_end_output(shim);
     write_record(shim);
-    enter(shim, shim->report.unkillable ? PHASE_LINGERING : PHASE_DONE, NEVER);
+    enter(shim, shim->unkillable ? PHASE_LINGERING : PHASE_DONE, NEVER);
 }
 
 static void step_lingering(struct shim *shim)

@@ -1,7 +1,6 @@
 /* Moves the ranks' output, the lines of their log_files and dtrain's notes into the log. */
 #include "daemon/shim/log_pump.h"
 
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include "common/clock.h"
@@ -9,10 +8,13 @@
 #include "proto/asuser.pb-c.h"
 
 #define MESSAGES_PER_TURN 64
+#define NOTES_MAX MIB
+#define PIPE_PATIENCE (5 * SECOND)
+#define DISK_PATIENCE MINUTE
 
 struct log_pump {
     struct worker worker;
-    struct worker *follower;
+    struct worker *_Atomic follower;
     struct log_writer *writer;
     struct voices *voices;
     struct channel log_files;
@@ -66,10 +68,8 @@ static size_t move_chunk(struct log_pump *pump, uint32_t rank)
 /* Moves what is there now, and does not wait for the end: a stranger may hold the pipe open. */
 static void move_backlog(struct log_pump *pump, uint32_t rank)
 {
-    int left;
-    if (pump->fds[rank].fd < 0 || ioctl(pump->fds[rank].fd, FIONREAD, &left) < 0)
-        return;
-    for (size_t moved = 1; left > 0 && moved > 0; left -= (int)moved)
+    size_t left = voices_backlog(pump->voices, rank);
+    for (size_t moved = 1; left > 0 && moved > 0; left -= MIN(moved, left))
         moved = move_chunk(pump, rank);
 }
 
@@ -147,9 +147,11 @@ static void *run(void *context)
             catch_up(pump);
         }
         behind = files->fd >= 0 && (files->revents || behind || last) && move_log_files(pump);
-        if (pump->follower)
-            worker_wake(pump->follower);
+        struct worker *follower = pump->follower;
+        if (follower)
+            worker_wake(follower);
     }
+    voices_close(pump->voices);
     return NULL;
 }
 
@@ -174,21 +176,36 @@ struct log_pump *log_pump_start(struct log_writer *writer, struct voices *voices
 void log_pump_note(struct log_pump *pump, const char *sentence)
 {
     pthread_mutex_lock(&pump->notes_lock);
-    buffer_add(&pump->notes, sentence, strlen(sentence) + 1);
+    if (pump->notes.size < NOTES_MAX)
+        buffer_add(&pump->notes, sentence, strlen(sentence) + 1);
     pthread_mutex_unlock(&pump->notes_lock);
     worker_wake(&pump->worker);
 }
 
-void log_pump_finish(struct log_pump *pump)
+static bool join(struct log_pump *pump)
+{
+    int64_t deadline = clock_steady() + DISK_PATIENCE;
+    while (!worker_join_within(&pump->worker, 100 * MILLISECOND))
+        if (voices_held_up_for(pump->voices) >= PIPE_PATIENCE || clock_steady() >= deadline)
+            return false;
+    return true;
+}
+
+bool log_pump_finish(struct log_pump *pump)
 {
     if (pump->log_files.fd >= 0)
         shutdown(pump->log_files.fd, SHUT_RD); /* what is there can still be read */
     worker_ask_to_finish(&pump->worker);
-    worker_join(&pump->worker);
+    if (!join(pump)) {
+        pump->follower = NULL;
+        return false;
+    }
     log_writer_close(pump->writer);
     channel_close(&pump->log_files);
     pthread_mutex_destroy(&pump->notes_lock);
+    buffer_free(&pump->notes);
     free(pump->mid_line);
     free(pump->fds);
     free(pump);
+    return true;
 }

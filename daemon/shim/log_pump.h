@@ -16,5 +16,9 @@ struct log_pump *log_pump_start(struct log_writer *writer, struct voices *voices
 /* Logs a sentence, after the output that is waiting in the pipes. */
 void log_pump_note(struct log_pump *pump, const char *sentence);
 
-/* Logs what is left, closes the writer, and frees the pump. */
-void log_pump_finish(struct log_pump *pump);
+/*
+ * Logs what is left, closes the writer and the voices, and frees the pump. Returns false if a pipe
+ * holds its thread up for seconds, or the disk for a minute; the pump and what it borrows then
+ * stay.
+ */
+bool log_pump_finish(struct log_pump *pump);

@@ -75,7 +75,6 @@ static void handle_events(struct shim *shim)
     while (read(shim->signal_fd, &info, sizeof(info)) == sizeof(info))
         shim->told_to_end |= info.ssi_signo != SIGCHLD;
     lifecycle_reap(shim);
-    offspring_attend(&shim->offspring);
     if (shim->told_to_end)
         lifecycle_stop(shim, STOP_CAUSE__SHUTDOWN, "dtrain-shim was told to end");
 
@@ -91,7 +90,6 @@ static void await_events(const struct shim *shim, int64_t wait)
         [ERRAND_COUNT] = {.fd = shim->signal_fd, .events = POLLIN},
         {.fd = shim->failure_fd, .events = POLLIN},
         {.fd = SHIM_LISTEN_FD, .events = POLLIN},
-        {.fd = shim->offspring.fd, .events = POLLIN},
         channel_pollfd(&shim->link.peer, POLLIN),
     };
     int64_t until_errand = errand_prepare_wait(shim, fds);

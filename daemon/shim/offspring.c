@@ -7,14 +7,17 @@
 #include <linux/connector.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
+#include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
+#include "common/clock.h"
 #include "common/command.h"
 #include "common/file.h"
 
 #define DESCENDANTS_MAX 4096
 #define EVENTS_PER_TURN 4096
+#define PATIENCE (2 * SECOND)
 #define EVENT_AT (NLMSG_HDRLEN + sizeof(struct cn_msg))
 #define FIELD_AT(field) (EVENT_AT + offsetof(struct proc_event, field))
 
@@ -148,11 +151,12 @@ bool offspring_status_is_death(int status)
 
 static void take_exit(struct offspring *offspring, struct descendant *process, int status)
 {
-    if (process->is_worker && !process->below_worker && offspring_status_is_death(status) &&
-        offspring->deaths++ == 0) {
+    bool died = process->is_worker && !process->below_worker && offspring_status_is_death(status);
+    if (died && offspring->deaths == 0) {
         offspring->first_pid = process->pid;
         offspring->first_status = status;
     }
+    offspring->deaths += died; /* last: who sees a death may read which was the first */
     forget(offspring, process);
 }
 
@@ -169,9 +173,9 @@ static void take_event(struct offspring *offspring, const struct proc_event *eve
         take_exit(offspring, process, (int)event->event_data.exit.exit_code);
 }
 
-void offspring_attend(struct offspring *offspring)
+static void attend(struct offspring *offspring)
 {
-    for (int i = 0; offspring->fd >= 0 && i < EVENTS_PER_TURN; i++) {
+    for (int i = 0; i < EVENTS_PER_TURN; i++) {
         char message[EVENT_AT + sizeof(struct proc_event)] = {0};
         struct sockaddr_nl sender = {0};
         socklen_t size = sizeof(sender);
@@ -186,11 +190,36 @@ void offspring_attend(struct offspring *offspring)
     }
 }
 
+static void *run(void *context)
+{
+    struct offspring *offspring = context;
+    struct pollfd fds[] = {{offspring->worker.wake_fd, POLLIN}, {offspring->fd, POLLIN}};
+    while (!fds[0].revents) {
+        poll(fds, COUNT_OF(fds), -1);
+        attend(offspring);
+    }
+    return NULL;
+}
+
+void offspring_follow(struct offspring *offspring)
+{
+    offspring->followed = offspring->fd >= 0;
+    if (offspring->followed)
+        worker_start(&offspring->worker, run, offspring);
+}
+
 void offspring_unwatch(struct offspring *offspring)
 {
+    if (offspring->worker.finishing)
+        return;
     /* Before Linux 6.6, closing alone leaves the kernel making events for nobody. */
     if (offspring->fd >= 0)
         send_operation(offspring->fd, PROC_CN_MCAST_IGNORE);
+    if (offspring->followed) {
+        worker_ask_to_finish(&offspring->worker);
+        if (!worker_join_within(&offspring->worker, PATIENCE))
+            return; /* it keeps what it uses */
+    }
     close_fd(&offspring->fd);
     free(take_pointer(&offspring->items));
     offspring->count = 0;

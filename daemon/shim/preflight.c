@@ -68,6 +68,10 @@ void preflight_end(struct shim *shim, int status)
         shim->report.preflight_failure = arena_strdup(&shim->arena, text);
         return;
     }
-    log_pump_finish(take_pointer(&shim->pump));
+    if (!log_pump_finish(shim->pump)) {
+        shim->report.launch_error = "the output of dtrain-check could not be read to its end";
+        return;
+    }
+    shim->pump = NULL;
     voices_free(take_pointer(&shim->voices));
 }

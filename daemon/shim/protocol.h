@@ -1,6 +1,6 @@
 /*
  * How dtrain-shim is started, and what it leaves in <state>/jobs/<id>/attempt-<n>/.
- * Its logs go one level up. Each of these files holds one frame.
+ * Its logs go one level up. The launch and the exit record hold one frame each.
  */
 #pragma once
 
@@ -14,6 +14,10 @@
 #define SHIM_LAUNCH "launch" /* a Launch */
 #define SHIM_MARK "mark"     /* empty; made with O_EXCL before anything is run */
 #define SHIM_EXIT "exit"     /* the last Report, renamed into place; padding may follow it */
+
+/* The name, as plain text, of the ranks' private folder in SHIM_SCRATCH_PARENT. */
+#define SHIM_SCRATCH "scratch"
+#define SHIM_SCRATCH_PARENT "/tmp"
 
 /* The directory's path below <state>/jobs, from the job's id and the attempt's number. */
 #define SHIM_DIR_FORMAT "%" PRIu64 "/attempt-%" PRIu32

@@ -44,7 +44,8 @@ static Rank *add_rank(struct shim *shim)
 
 int ranks_start(struct shim *shim, int *pipes, struct error *error)
 {
-    const char *overruled = environment_overruled(&shim->arena, &shim->plan);
+    AUTO_ARENA struct arena arena = {0};
+    const char *overruled = environment_overruled(&arena, &shim->plan);
     if (overruled)
         shim_warn(shim, "dtrain sets %s itself, and ignored what \"env\" says", overruled);
 

@@ -6,6 +6,9 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "common/file.h"
+#include "daemon/shim/protocol.h"
+
 static int make_heartbeat(int dir_fd, const struct identity *owner)
 {
     AUTO_CLOSE int fd = openat(dir_fd, PLAN_HEARTBEAT, O_RDONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0);
@@ -17,10 +20,12 @@ static int make_heartbeat(int dir_fd, const struct identity *owner)
 
 void scratch_make(struct shim *shim)
 {
-    char *path =
-        arena_printf(&shim->arena, "/tmp/dtrain-job-%" PRIu64 "-XXXXXX", shim->plan.launch->job_id);
+    char *path = arena_printf(&shim->arena, SHIM_SCRATCH_PARENT "/dtrain-job-%" PRIu64 "-XXXXXX",
+                              shim->plan.launch->job_id);
     if (!mkdtemp(path))
         return;
+    const char *name = basename(path);
+    file_replace_at(SHIM_DIR_FD, SHIM_SCRATCH, name, strlen(name)); /* in case we are killed */
     shim->plan.scratch = path;
     shim->scratch_fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     flock(shim->scratch_fd, LOCK_SH); /* which keeps systemd-tmpfiles away, however long the job */

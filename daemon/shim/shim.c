@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 #define SENTENCE_MAX (2 * KIB)
+#define WARNINGS_MAX 100 /* one for each signal leaves room for all other kinds */
 
 void shim_note(struct shim *shim, const char *format, ...)
 {
@@ -27,12 +28,19 @@ void shim_note(struct shim *shim, const char *format, ...)
 
 void shim_warn(struct shim *shim, const char *format, ...)
 {
-    char *sentence = arena_alloc(&shim->arena, SENTENCE_MAX, 1);
+    char sentence[SENTENCE_MAX];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(sentence, SENTENCE_MAX, format, arguments);
+    vsnprintf(sentence, sizeof(sentence), format, arguments);
     va_end(arguments);
 
-    ARENA_PUSH(&shim->arena, shim->report.warnings, shim->report.n_warnings, sentence);
+    Report *report = &shim->report;
+    for (size_t i = 0; i < report->n_warnings; i++)
+        if (streq(report->warnings[i], sentence))
+            return;
+    if (report->n_warnings == WARNINGS_MAX)
+        return;
+    ARENA_PUSH(&shim->arena, report->warnings, report->n_warnings,
+               arena_strdup(&shim->arena, sentence));
     shim->link.stale = true;
 }

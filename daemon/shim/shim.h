@@ -43,6 +43,7 @@ struct shim {
     int64_t deadline;
     int64_t meter_due;
     bool told_to_end; /* by a signal, as when the box shuts down */
+    bool unkillable;  /* it joins the report only with ended_at */
 
     size_t startup_step;
     pid_t preflight; /* dtrain-check, while it runs */
@@ -74,5 +75,5 @@ struct shim {
 /* Tells the job's owner something, in the log. */
 void shim_note(struct shim *shim, const char *format, ...) PRINTF_LIKE(2);
 
-/* Adds a warning to the report. */
+/* Adds a warning to the report, unless it is there already or there are too many. */
 void shim_warn(struct shim *shim, const char *format, ...) PRINTF_LIKE(2);

@@ -141,6 +141,15 @@ static _Noreturn void run_child(const struct spawn *spawn, int output_fd, bool i
     _exit(code);
 }
 
+/* Closing a pipe's last writer takes its mutex, so the job must not run before the shim has. */
+static void await_release(int gate, int latch)
+{
+    char byte;
+    close(latch);
+    while (read(gate, &byte, 1) > 0)
+        continue;
+}
+
 pid_t spawn_rank(const struct spawn *spawn, int *output_fd, struct error *error)
 {
     int ends[2];
@@ -153,13 +162,21 @@ pid_t spawn_rank(const struct spawn *spawn, int *output_fd, struct error *error)
         fcntl(read_fd, F_SETFL, O_NONBLOCK) < 0)
         return error_set(error, -errno, "cannot give a pipe to %s", spawn->owner->name);
 
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return error_set(error, -errno, "cannot make a pipe");
+    AUTO_CLOSE int gate = ends[0];
+    AUTO_CLOSE int latch = ends[1];
+
     pid_t shim = getpid();
     bool in_cgroup;
     pid_t pid = fork_into(spawn->cgroup_fd, &in_cgroup);
     if (pid < 0)
         return error_set(error, -errno, "cannot fork");
-    if (pid == 0)
+    if (pid == 0) {
+        await_release(gate, latch);
         run_child(spawn, write_fd, in_cgroup, shim);
+    }
+    close_fd(&write_fd);
     *output_fd = take_fd(&read_fd);
     return pid;
 }

@@ -5,16 +5,23 @@
 #include <pthread.h>
 #include <sys/ioctl.h>
 
+#include "common/clock.h"
 #include "daemon/shim/tail.h"
+#include "daemon/shim/worker.h"
 
 #define LIMIT_PER_RANK (16 * KIB)
 #define LIMIT_IN_ALL (768 * KIB)
 #define STACKS_IN_ALL (4 * MIB)
 #define PEEK_MAX MIB
 
+/* The main thread waits for the scout this long in all, in each period. */
+#define SCOUT_PATIENCE SECOND
+#define SCOUT_PERIOD (10 * SECOND)
+
 struct voice {
     int fd;
-    struct tail output;
+    uint64_t taken;     /* out of the pipe */
+    struct tail output; /* which is ahead of that by what the scout has seen */
     struct tail logged;
     bool stopped;
     uint64_t stopped_at;  /* in the output */
@@ -22,7 +29,17 @@ struct voice {
 };
 
 struct voices {
-    pthread_mutex_t lock;
+    pthread_mutex_t pipes_lock;     /* over calls on a pipe; the main thread never takes it */
+    _Atomic int64_t at_pipes_since; /* when the log's thread asked for that, or 0 */
+    pthread_mutex_t lock;           /* over the rest, and never held across such a call */
+
+    struct worker scout; /* peeks into a pipe for the main thread, while the log's is at the disk */
+    struct voice *_Atomic wanted;
+    pthread_cond_t scouted;
+    int64_t patience; /* what is left of it, until period_end */
+    int64_t period_end;
+    bool closed;
+
     size_t limit;
     size_t kept; /* of each output: the limit, or more */
     uint64_t unattributed;
@@ -48,26 +65,115 @@ size_t voices_limit(size_t rank_count)
     return MIN(LIMIT_PER_RANK, LIMIT_IN_ALL / MAX(rank_count, 1));
 }
 
+/* Adds the bytes at `offset` of the output, but for those that are known already. */
+static void hear(struct voices *voices, struct voice *voice, uint64_t offset, const char *data,
+                 size_t size)
+{
+    LOCKED(voices);
+    size_t known = MIN(voice->output.total - offset, size);
+    if (known < size)
+        tail_add(&voice->output, voices->kept, data + known, size - known);
+}
+
+static size_t backlog(const struct voice *voice)
+{
+    int size;
+    return voice->fd >= 0 && ioctl(voice->fd, FIONREAD, &size) == 0 ? (size_t)size : 0;
+}
+
+/* Hears what waits in the pipe, and leaves it there for the log. */
+static void peek(struct voices *voices, struct voice *voice)
+{
+    int ends[2];
+    if (backlog(voice) == 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
+        return;
+    AUTO_CLOSE int copy = ends[0];
+    AUTO_CLOSE int inlet = ends[1];
+    fcntl(inlet, F_SETPIPE_SZ, fcntl(voice->fd, F_GETPIPE_SZ));
+    tee(voice->fd, inlet, PEEK_MAX, SPLICE_F_NONBLOCK);
+    char chunk[4 * KIB];
+    uint64_t offset = voice->taken;
+    for (ssize_t n; (n = read(copy, chunk, sizeof(chunk))) > 0; offset += (size_t)n)
+        hear(voices, voice, offset, chunk, (size_t)n);
+}
+
+static void *scout(void *context)
+{
+    struct voices *voices = context;
+    for (bool last = false; !last;) {
+        last = worker_wait(&voices->scout);
+        struct voice *voice = voices->wanted;
+        if (!voice)
+            continue;
+        pthread_mutex_lock(&voices->pipes_lock);
+        peek(voices, voice);
+        pthread_mutex_unlock(&voices->pipes_lock);
+        LOCKED(voices);
+        voices->wanted = NULL;
+        pthread_cond_signal(&voices->scouted);
+    }
+    return NULL;
+}
+
+/* Brings a rank's output up to date, unless the scout is held up. Call it with the lock. */
+static struct voice *listen_to(struct voices *voices, uint32_t rank)
+{
+    struct voice *voice = &voices->of[rank];
+    int64_t began = clock_steady();
+    if (began >= voices->period_end) {
+        voices->patience = SCOUT_PATIENCE;
+        voices->period_end = began + SCOUT_PERIOD;
+    }
+    if (voices->closed || voices->wanted || voices->patience <= 0)
+        return voice;
+
+    voices->wanted = voice;
+    worker_wake(&voices->scout);
+    struct timespec deadline = worker_deadline(voices->patience);
+    for (int code = 0; voices->wanted && code == 0;)
+        code = pthread_cond_clockwait(&voices->scouted, &voices->lock, CLOCK_MONOTONIC, &deadline);
+    voices->patience -= clock_steady() - began;
+    return voice;
+}
+
 struct voices *voices_new(const int *pipes, size_t count)
 {
     struct voices *voices = xcalloc(1, sizeof(*voices) + count * sizeof(struct voice));
+    pthread_mutex_init(&voices->pipes_lock, NULL);
     pthread_mutex_init(&voices->lock, NULL);
+    pthread_cond_init(&voices->scouted, NULL);
     voices->kept = voices->limit = voices_limit(count);
     voices->count = count;
     for (size_t i = 0; i < count; i++)
         voices->of[i].fd = pipes[i];
+    worker_start(&voices->scout, scout, voices);
     return voices;
+}
+
+void voices_close(struct voices *voices)
+{
+    pthread_mutex_lock(&voices->lock);
+    voices->closed = true;
+    pthread_mutex_unlock(&voices->lock);
+
+    voices->at_pipes_since = clock_steady();
+    worker_ask_to_finish(&voices->scout);
+    worker_join(&voices->scout);
+    for (size_t i = 0; i < voices->count; i++)
+        close_fd(&voices->of[i].fd);
+    voices->at_pipes_since = 0;
 }
 
 void voices_free(struct voices *voices)
 {
     for (struct voice *voice = voices->of; voice < voices->of + voices->count; voice++) {
-        close_fd(&voice->fd);
         buffer_free(&voice->output.kept);
         buffer_free(&voice->logged.kept);
         buffer_free(&voice->before);
     }
+    pthread_cond_destroy(&voices->scouted);
     pthread_mutex_destroy(&voices->lock);
+    pthread_mutex_destroy(&voices->pipes_lock);
     free(voices);
 }
 
@@ -81,17 +187,44 @@ int voices_pipe(const struct voices *voices, uint32_t rank)
     return voices->of[rank].fd;
 }
 
+static void enter_pipes(struct voices *voices)
+{
+    voices->at_pipes_since = clock_steady();
+    pthread_mutex_lock(&voices->pipes_lock);
+}
+
+static void leave_pipes(struct voices *voices)
+{
+    pthread_mutex_unlock(&voices->pipes_lock);
+    voices->at_pipes_since = 0;
+}
+
 size_t voices_read(struct voices *voices, uint32_t rank, char *data, size_t size)
 {
-    LOCKED(voices);
     struct voice *voice = &voices->of[rank];
+    enter_pipes(voices);
     ssize_t n = read(voice->fd, data, size);
     if (n == 0)
         close_fd(&voice->fd);
-    if (n <= 0)
-        return 0;
-    tail_add(&voice->output, voices->kept, data, (size_t)n);
-    return (size_t)n;
+    size = (size_t)MAX(n, 0);
+    hear(voices, voice, voice->taken, data, size);
+    voice->taken += size;
+    leave_pipes(voices);
+    return size;
+}
+
+size_t voices_backlog(struct voices *voices, uint32_t rank)
+{
+    enter_pipes(voices);
+    size_t size = backlog(&voices->of[rank]);
+    leave_pipes(voices);
+    return size;
+}
+
+int64_t voices_held_up_for(const struct voices *voices)
+{
+    int64_t since = voices->at_pipes_since;
+    return since ? clock_steady() - since : 0;
 }
 
 void voices_add_logged(struct voices *voices, int rank, const char *data, size_t size)
@@ -103,77 +236,43 @@ void voices_add_logged(struct voices *voices, int rank, const char *data, size_t
         tail_add(&voices->of[rank].logged, voices->limit, data, size);
 }
 
-static size_t backlog(const struct voice *voice)
-{
-    int size;
-    return voice->fd >= 0 && ioctl(voice->fd, FIONREAD, &size) == 0 ? (size_t)size : 0;
-}
-
 uint64_t voices_total(struct voices *voices, uint32_t rank)
 {
     LOCKED(voices);
-    const struct voice *voice = &voices->of[rank];
-    return voice->output.total + backlog(voice) + voice->logged.total + voices->unattributed;
+    const struct voice *voice = listen_to(voices, rank);
+    return voice->output.total + voice->logged.total + voices->unattributed;
 }
 
-/* Copies what waits in the pipe, and leaves it there for the log. */
-static void peek(const struct voice *voice, struct tail *tail, size_t limit)
+static void add_words_so_far(const struct voice *voice, size_t limit, struct buffer *out)
 {
-    int ends[2];
-    if (backlog(voice) == 0 || pipe2(ends, O_CLOEXEC | O_NONBLOCK) < 0)
-        return;
-    AUTO_CLOSE int copy = ends[0];
-    AUTO_CLOSE int inlet = ends[1];
-    fcntl(inlet, F_SETPIPE_SZ, fcntl(voice->fd, F_GETPIPE_SZ));
-    tee(voice->fd, inlet, PEEK_MAX, SPLICE_F_NONBLOCK);
-    char chunk[4 * KIB];
-    for (ssize_t n; (n = read(copy, chunk, sizeof(chunk))) > 0;)
-        tail_add(tail, limit, chunk, (size_t)n);
-}
-
-/* The output, as it will be once the pipe has been read. The caller frees it. */
-static struct tail whole_output(const struct voice *voice, size_t limit)
-{
-    struct tail output = {.total = voice->output.total};
-    tail_copy(&voice->output, 0, UINT64_MAX, limit, &output.kept);
-    peek(voice, &output, limit);
-    return output;
-}
-
-/* Returns the offset in the output up to which it has come. */
-static uint64_t add_words_so_far(const struct voice *voice, size_t limit, struct buffer *out)
-{
-    struct tail output = whole_output(voice, limit);
-    size_t for_output = MIN(output.kept.size, limit - MIN(voice->logged.kept.size, limit / 2));
+    size_t for_output =
+        MIN(voice->output.kept.size, limit - MIN(voice->logged.kept.size, limit / 2));
     tail_copy(&voice->logged, 0, UINT64_MAX, limit - for_output, out);
-    tail_copy(&output, 0, UINT64_MAX, for_output, out);
-    buffer_free(&output.kept);
-    return output.total;
+    tail_copy(&voice->output, 0, UINT64_MAX, for_output, out);
 }
 
 void voices_mark_stopped(struct voices *voices, uint32_t rank)
 {
     LOCKED(voices);
-    struct voice *voice = &voices->of[rank];
+    struct voice *voice = listen_to(voices, rank);
     voice->stopped = true;
-    voice->stopped_at = add_words_so_far(voice, voices->limit, &voice->before);
+    voice->stopped_at = voice->output.total;
+    add_words_so_far(voice, voices->limit, &voice->before);
 }
 
 size_t voices_last_words(struct voices *voices, uint32_t rank, struct buffer *out)
 {
     LOCKED(voices);
-    const struct voice *voice = &voices->of[rank];
+    const struct voice *voice = listen_to(voices, rank);
     size_t start = out->size;
     if (!voice->stopped) {
         add_words_so_far(voice, voices->limit, out);
         return out->size - start;
     }
-    struct tail output = whole_output(voice, voices->limit);
-    size_t after = MIN(output.total - MIN(output.total, voice->stopped_at), voices->limit / 2);
+    size_t after = MIN(voice->output.total - voice->stopped_at, voices->limit / 2);
     size_t before = MIN(voice->before.size, voices->limit - after);
     buffer_add(out, buffer_text(&voice->before) + voice->before.size - before, before);
-    tail_copy(&output, voice->stopped_at, UINT64_MAX, voices->limit - before, out);
-    buffer_free(&output.kept);
+    tail_copy(&voice->output, voice->stopped_at, UINT64_MAX, voices->limit - before, out);
     return before;
 }
 
@@ -186,10 +285,7 @@ void voices_keep_more(struct voices *voices)
 void voices_since_stopped(struct voices *voices, uint32_t rank, struct buffer *out)
 {
     LOCKED(voices);
-    const struct voice *voice = &voices->of[rank];
-    if (!voice->stopped)
-        return;
-    struct tail output = whole_output(voice, voices->kept);
-    tail_copy(&output, voice->stopped_at, UINT64_MAX, voices->kept, out);
-    buffer_free(&output.kept);
+    const struct voice *voice = listen_to(voices, rank);
+    if (voice->stopped)
+        tail_copy(&voice->output, voice->stopped_at, UINT64_MAX, voices->kept, out);
 }

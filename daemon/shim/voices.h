@@ -1,6 +1,10 @@
 /*
  * The ranks' pipes, and the last that each rank has said. The log's thread reads them; the main one
  * may look at any time, and never has to wait for a disk.
+ *
+ * A job can hold its pipe's mutex in the kernel for ever, by splicing into it from a silent socket.
+ * Then every call on that pipe blocks, even close, and O_NONBLOCK is no help. So the main thread
+ * makes none: it has a thread peek for it, and does without what waits in the pipe if that is slow.
  */
 #pragma once
 
@@ -8,14 +12,21 @@
 
 #include "common/buffer.h"
 
-/* Takes over the non-blocking pipes, indexed by rank. */
+/* Takes over the non-blocking pipes, indexed by rank, and starts a thread. */
 struct voices *voices_new(const int *pipes, size_t count);
+
+/* Only after voices_close. */
 void voices_free(struct voices *voices);
 
 /* For the log's thread. A pipe is -1 once voices_read has met its end. */
 size_t voices_count(const struct voices *voices);
 int voices_pipe(const struct voices *voices, uint32_t rank);
 size_t voices_read(struct voices *voices, uint32_t rank, char *data, size_t size);
+size_t voices_backlog(struct voices *voices, uint32_t rank);
+void voices_close(struct voices *voices);
+
+/* For how long the log's thread has been in one of the last three; 0 if it is not. */
+int64_t voices_held_up_for(const struct voices *voices);
 
 /* Lines from log_files. Those of no one rank, -1, only count towards everyone's total. */
 void voices_add_logged(struct voices *voices, int rank, const char *data, size_t size);

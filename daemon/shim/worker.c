@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "common/base.h"
+#include "common/clock.h"
 
 void worker_start(struct worker *worker, void *(*run)(void *), void *context)
 {
@@ -30,6 +31,21 @@ void worker_join(struct worker *worker)
 {
     pthread_join(worker->thread, NULL);
     close_fd(&worker->wake_fd);
+}
+
+struct timespec worker_deadline(int64_t patience)
+{
+    int64_t end = clock_read(CLOCK_MONOTONIC) + patience;
+    return (struct timespec){.tv_sec = end / SECOND, .tv_nsec = end % SECOND * 1000};
+}
+
+bool worker_join_within(struct worker *worker, int64_t patience)
+{
+    struct timespec deadline = worker_deadline(patience);
+    if (pthread_clockjoin_np(worker->thread, NULL, CLOCK_MONOTONIC, &deadline) != 0)
+        return false;
+    close_fd(&worker->wake_fd);
+    return true;
 }
 
 bool worker_wait(struct worker *worker)

@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
 
 struct worker {
     pthread_t thread;
@@ -17,6 +19,12 @@ void worker_start(struct worker *worker, void *(*run)(void *), void *context);
 void worker_wake(struct worker *worker);
 void worker_ask_to_finish(struct worker *worker);
 void worker_join(struct worker *worker);
+
+/* For a thread that the job can hold up. Returns false if it still runs after `patience`. */
+bool worker_join_within(struct worker *worker, int64_t patience);
+
+/* `patience` from now, on CLOCK_MONOTONIC. */
+struct timespec worker_deadline(int64_t patience);
 
 /* For the thread: waits to be woken, and returns whether this round of work is its last. */
 bool worker_wait(struct worker *worker);

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import signal
+import socket
 import textwrap
 from pathlib import Path
 
@@ -366,6 +367,29 @@ def test_no_rank_starts_after_a_bad_preflight(checked):
     shown = daemon.wait(daemon.submit(command="touch ran", preflight=True))
     assert shown.state == "failed"
     assert "GPU 0 reads back wrong" in shown.reason
+    assert not (daemon.work / "ran").exists()
+
+
+def test_a_signal_that_comes_too_early_earns_one_warning(checked):
+    daemon = checked("echo looking; exec sleep 600")
+    job = daemon.submit(command="true", preflight=True)
+    daemon.await_log(job, "looking")
+    for name in ("USR1", "USR1", "USR1", "USR2"):
+        daemon.output("signal", job, name)
+    eventually(lambda: any("USR2" in warning for warning in daemon.show(job).warnings))
+    daemon.kill()  # which hides repeats, so ask the shim
+    with socket.socket(socket.AF_UNIX) as shim:
+        shim.connect(str(daemon.state / f"jobs/{job}/attempt-0/socket"))
+        assert shim.recv(1 << 16).count(b"SIGUSR1") == 1
+
+
+def test_a_preflight_that_locks_its_pipe_ends_the_job(checked):
+    lock = "import os, socket; a, b = socket.socketpair(); os.splice(a.fileno(), 1, 9)"
+    asleep = "until grep -q unix_stream /proc/$!/wchan; do sleep 0.01; done"
+    daemon = checked(f'python -c "{lock}" & {asleep}')
+    shown = daemon.wait(daemon.submit(command="touch ran", preflight=True))
+    assert shown.state == "failed"
+    assert "could not be read" in shown.reason
     assert not (daemon.work / "ran").exists()
 
 

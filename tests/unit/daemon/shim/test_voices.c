@@ -20,6 +20,7 @@ static int make(void **state)
 
 static int unmake(void **state)
 {
+    voices_close(voices);
     voices_free(voices);
     return close(inlet);
 }
@@ -43,6 +44,7 @@ static void what_waits_in_the_pipe_counts_and_stays_there(void **state)
     assert_int_equal(voices_total(voices, 0), 12);
     char chunk[64];
     assert_int_equal(voices_read(voices, 0, chunk, sizeof(chunk)), 6);
+    assert_int_equal(voices_total(voices, 0), 12);
 }
 
 static void only_the_end_is_kept(void **state)
