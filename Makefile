@@ -33,7 +33,8 @@ all: $(PROGRAMS) $(HELPERS)
 
 $(LIB)/common.a: $(call objects,common) $(PROTOS:%.proto=$(BUILD)/obj/%.pb-c.o)
 $(LIB)/pure.a: $(call objects,daemon/job daemon/sched)
-$(LIB)/daemon.a: $(call objects,daemon daemon/rpc daemon/store daemon/runner daemon/gpu)
+$(LIB)/daemon.a: $(call objects,daemon daemon/rpc daemon/store daemon/runner daemon/gpu \
+	daemon/cluster daemon/gang daemon/slurm daemon/tls)
 $(LIB)/contain.a: $(call objects,daemon/contain)
 $(LIB)/shim.a: $(call objects,daemon/shim)
 $(LIB)/asuser.a: $(call objects,daemon/asuser)
@@ -43,7 +44,7 @@ $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 # These lines are the layering: a program cannot call what it does not link.
 $(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/contain.a $(LIB)/pure.a \
 		$(LIB)/common.a
-	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lm
+	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lssl -lcrypto -lm
 $(BUILD)/bin/dtrain-submit: $(call main,client) $(LIB)/client.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
 $(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/contain.a $(LIB)/pure.a \
@@ -81,7 +82,7 @@ install: all
 clean:
 	rm -rf $(BUILD)
 
--include daemon/check/rules.mk daemon/stacks/rules.mk
+-include daemon/slurm/rules.mk daemon/check/rules.mk daemon/stacks/rules.mk
 -include packaging.mk
 -include tests/rules.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

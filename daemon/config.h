@@ -46,6 +46,18 @@ struct config {
     uint64_t log_total;
     int64_t log_age;
 
+    const char *listen; /* NULL: no TCP */
+    struct list_setting peer;
+    const char *cluster_key;
+    bool peer_root;
+    int64_t lease;
+
+    bool slurm;
+    const char *slurm_partition;
+    const char *slurm_account;
+    struct list_setting slurm_option;
+    int64_t slurm_poll_interval;
+
     uint64_t max_connections;
     uint64_t max_queued_jobs;
     int64_t client_timeout;

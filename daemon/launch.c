@@ -9,6 +9,10 @@
 
 #define SAMPLE_PATIENCE SECOND
 
+static const struct run_ops *const runners[] = {
+    [RUNNER_KIND__LOCAL] = &run_local,
+};
+
 /* Ranks die of a sick GPU sooner than the next poll reports it, so a failure waits for a fresh one.
  */
 struct held_end {
@@ -121,6 +125,7 @@ void launch_attempt(struct live_job *live)
         journal(LOG_ERR, "job %" PRIu64 ": %s", job->id, error.message);
     live->unused_gpus = ~(gpu_set)0;
     live->unused_since = clock_steady();
-    live->run = run_ensure_started(&daemon->runner, &request, job->attempt.allocation,
-                                   job->stop_cause, on_run_event, live);
+    struct run_order order = {
+        &request, job->attempt.allocation, job->user, job->stop_cause, on_run_event, live};
+    live->run = runners[job->attempt.allocation->runner]->ensure_started(daemon, &order);
 }

@@ -46,14 +46,14 @@ static void stop(void *context, const struct error *failure)
 {
     struct live_job *live = context;
     if (live->run)
-        run_stop(live->run, live->job.stop_cause);
+        live->run->ops->stop(live->run, live->job.stop_cause);
 }
 
 static void retime(void *context, const struct error *failure)
 {
     struct live_job *live = context;
     if (live->run)
-        run_set_time_limit(live->run, restart_time_left(&live->job));
+        live->run->ops->set_time_limit(live->run, restart_time_left(&live->job));
 }
 
 struct ended_attempt {

@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "daemon/job/job.h"
+#include "daemon/runner/run.h"
 #include "daemon/sched/sched.h"
 
 struct daemon;

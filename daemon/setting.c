@@ -106,6 +106,13 @@ static int parse_quotas(const struct input *input, void *field)
     return 0;
 }
 
+static int parse_list(const struct input *input, void *field)
+{
+    struct list_setting *list = field;
+    ARENA_PUSH(input->arena, list->items, list->count, arena_strdup(input->arena, input->text));
+    return *input->text ? 0 : -EINVAL;
+}
+
 static int parse_group(const struct input *input, void *field)
 {
     struct group_setting *group = field;
@@ -126,6 +133,7 @@ const struct setting_type setting_time_bound = {"TIME", "a duration such as 2d, 
                                                 parse_time_bound};
 const struct setting_type setting_quotas = {"USER:N,...", "a list such as \"root:0, guest:1\"",
                                             parse_quotas};
+const struct setting_type setting_list = {"TEXT", "some text", parse_list};
 const struct setting_type setting_switch = {"on|off", "on or off", parse_switch};
 const struct setting_type setting_group = {"GROUP", "a group that exists", parse_group};
 const struct setting_type setting_text = {"TEXT", "some text", parse_text};
@@ -157,7 +165,9 @@ bool setting_is_same(const struct setting *setting, const void *record, const vo
     const void *b = (const char *)other + setting->offset;
     if (setting->type == &setting_count)
         return *(const uint64_t *)a == *(const uint64_t *)b;
-    return streq(*(const char *const *)a, *(const char *const *)b);
+    if (setting->type == &setting_switch)
+        return *(const bool *)a == *(const bool *)b;
+    return streq(*(const char *const *)a ?: "", *(const char *const *)b ?: "");
 }
 
 void setting_print_help(const struct setting *setting, FILE *out)

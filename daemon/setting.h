@@ -27,6 +27,11 @@ struct quotas_setting {
     size_t count;
 };
 
+struct list_setting {
+    const char **items;
+    size_t count;
+};
+
 struct group_setting {
     const char *name; /* NULL if there is none */
     gid_t gid;
@@ -41,14 +46,15 @@ extern const struct setting_type setting_size;       /* uint64_t; "unlimited" gi
 extern const struct setting_type setting_numbers;    /* struct numbers_setting */
 extern const struct setting_type setting_time_bound; /* int64_t; "unlimited" gives 0 */
 extern const struct setting_type setting_quotas;     /* struct quotas_setting */
-extern const struct setting_type setting_switch;     /* bool */
-extern const struct setting_type setting_group;      /* struct group_setting; looks the name up */
+extern const struct setting_type setting_list;   /* struct list_setting; each use adds an item */
+extern const struct setting_type setting_switch; /* bool */
+extern const struct setting_type setting_group;  /* struct group_setting; looks the name up */
 
 /* Parses `text` into the setting's field of `record`. */
 int setting_apply(const struct setting *setting, void *record, struct arena *arena,
                   const char *text, struct error *error);
 
-/* Whether a setting that is text or a count has one value in two records. */
+/* Whether a setting that is text, a count or a switch has one value in two records. */
 bool setting_is_same(const struct setting *setting, const void *record, const void *other);
 
 void setting_print_help(const struct setting *setting, FILE *out);

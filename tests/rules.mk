@@ -21,7 +21,7 @@ test-programs: all unit-tests $(FAKE_NVML)
 
 .SECONDEXPANSION:
 $(UNIT_TESTS): $(BUILD)/tests/unit/%: $(BUILD)/obj/tests/unit/%.o $$(call unit_archives,$$*)
-	$(LINK) -lcmocka -lprotobuf-c -ljansson -luv -lsqlite3 -lsystemd -ldl -lm
+	$(LINK) -lcmocka -lprotobuf-c -ljansson -luv -lsqlite3 -lsystemd -lssl -lcrypto -ldl -lm
 
 # Without sanitizers, since Python loads it too.
 $(FAKE_NVML): $(wildcard tests/fake_nvml/*.[ch]) daemon/gpumon/nvml_abi.h

@@ -95,7 +95,7 @@ static void watch_job(struct live_job *live)
     ShimCommand command = SHIM_COMMAND__INIT;
     command.body_case = SHIM_COMMAND__BODY_GPUS;
     command.gpus = &readings;
-    run_tell(live->run, &command);
+    live->run->ops->tell(live->run, &command);
 }
 
 /* Whether no earlier claim is the same job's. */

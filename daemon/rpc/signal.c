@@ -19,7 +19,7 @@ static void on_committed(void *context, const struct error *failure)
     }
 
     int signal = (int)call->request->signal->signal;
-    run_signal(live->run, signal);
+    live->run->ops->signal(live->run, signal);
     store_add_event(&call->daemon->store, job->id, clock_wall(),
                     arena_printf(&call->arena, "sent SIG%s", units_signal(signal).text));
     call_reply_with_job(call);

@@ -1,4 +1,4 @@
-/* Runs attempts: starts shims, finds them again after a restart, and says how they ended. */
+/* What all runs share: the jobs directory, the base cgroup and the boot id. */
 #pragma once
 
 #include "daemon/config.h"
@@ -32,22 +32,3 @@ void runner_forget_attempt(const struct runner *runner, uint64_t job, uint32_t a
 
 /* Removes a job's log, and its directory unless an attempt's is still in it. Blocks. */
 void runner_remove_logs(const char *job_path);
-
-/* Gets JOB_REPORTED events, and then one of another type, with which the run is freed. */
-typedef void run_event_fn(void *context, const struct job_event *event);
-
-/*
- * Starts the attempt unless it has been started before, and follows it either way. If `stop` is
- * given, an attempt that has not started never will.
- */
-struct run *run_ensure_started(const struct runner *runner, const Launch *launch,
-                               const Allocation *allocation, StopCause stop, run_event_fn *on_event,
-                               void *context);
-
-/* These are delivered as soon as the shim can be reached. */
-void run_stop(struct run *run, StopCause cause);
-void run_set_time_limit(struct run *run, int64_t time_limit);
-void run_signal(struct run *run, int signal);
-
-/* News that is worth nothing later: dropped if the shim cannot take it now. */
-void run_tell(struct run *run, const ShimCommand *command);
