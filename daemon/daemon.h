@@ -23,6 +23,7 @@ struct daemon {
     struct dispatcher dispatcher;
     struct expiry expiry;
     struct listener listener;
+    struct peers *peers;
     uv_timer_t first_sample_deadline;
 };
 

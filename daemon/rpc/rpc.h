@@ -5,7 +5,9 @@
 
 enum access {
     ACCESS_ANYONE,
+    ACCESS_USER, /* anyone with an account here */
     ACCESS_ADMIN,
+    ACCESS_PEER,    /* a daemon, for nobody or for a user with an account here */
     ACCESS_ANY_JOB, /* it names a job, which must exist */
     ACCESS_OWNER,   /* it names a job of the caller's, or the caller is an administrator */
     ACCESS_OWNER_ALONE,
