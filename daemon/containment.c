@@ -1,6 +1,7 @@
 /* Decides how a job is held in. */
 #include "daemon/containment.h"
 
+#include "daemon/delegation.h"
 #include "daemon/sched/cores.h"
 
 bool containment_filters_devices(const struct daemon *daemon)
@@ -66,6 +67,8 @@ static void warn_unless(const struct protection *protection, const char *key, st
 
 void containment_warn(const struct daemon *daemon, struct job *job)
 {
+    if (delegation_runner(&daemon->config, job->spec) != RUNNER_KIND__LOCAL)
+        return;
     if (job->spec->has_cpus)
         warn_unless(&daemon->runner.protections.cpu_limit, "cpus", job);
     if (job->spec->has_memory)

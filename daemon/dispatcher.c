@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/containment.h"
+#include "daemon/delegation.h"
 #include "daemon/dependencies.h"
 #include "daemon/gpu/health.h"
 #include "daemon/job/restart.h"
@@ -43,7 +44,12 @@ void dispatcher_describe(struct live_job *live)
 {
     const struct job *job = &live->job;
     struct sched_job *view = &live->sched;
-    dispatcher_describe_needs(job->spec, view);
+    RunnerKind runner = job->attempt.live ? job->attempt.allocation->runner
+                                          : delegation_runner(&live->daemon->config, job->spec);
+    view->delegated = runner != RUNNER_KIND__LOCAL;
+    view->max_parallel = job->spec->max_parallel;
+    if (!view->delegated)
+        dispatcher_describe_needs(job->spec, view);
     view->id = job->id;
     view->sweep = job->standing->sweep_size ? job->submission : 0;
     view->time_limit = restart_time_left(job);
@@ -77,9 +83,13 @@ static void start(struct live_job *live, gpu_set gpus)
 {
     AUTO_ARENA struct arena arena = {0};
     Allocation allocation = ALLOCATION__INIT;
+    allocation.runner = delegation_runner(&live->daemon->config, live->job.spec);
     ledger_allocate(&live->daemon->ledger, gpus, &allocation, &arena);
     runner_allocate(&live->daemon->runner, &live->job, &allocation, &arena);
-    containment_allocate(live->daemon, live->job.spec, &allocation, &arena);
+    if (live->sched.delegated)
+        allocation.cgroup = "";
+    else
+        containment_allocate(live->daemon, live->job.spec, &allocation, &arena);
     containment_warn(live->daemon, &live->job);
     queue_apply(live, &(struct job_event){
                           .type = JOB_ALLOCATED, .now = clock_wall(), .allocation = &allocation});
@@ -92,7 +102,8 @@ static int64_t restart_if_due(struct live_job *live, const struct sched_world *w
     gpu_set gpus = live->sched.gpus;
     if (due == 0 || due > world->now)
         return due ?: SCHED_NEVER;
-    if (!world->box->drained && gpu_set_count(gpus & world->box->working) == live->job.spec->gpus)
+    bool all_work = gpu_set_count(gpus & world->box->working) == live->job.spec->gpus;
+    if (live->sched.delegated || (!world->box->drained && all_work))
         start(live, gpus);
     else
         queue_apply(live, &(struct job_event){.type = JOB_DISPLACED, .now = world->now});
@@ -146,6 +157,7 @@ static int64_t pass(struct daemon *daemon)
             views[count++] = &live->sched;
     }
 
+    delegation_pace_sweeps(queue);
     scene.box = ledger_box(&daemon->ledger); /* a displaced job has changed it */
     int64_t again = sched_pass(&scene.world, views, count);
     for (size_t i = 0; i < count; i++)

@@ -57,7 +57,7 @@ static void hold(struct live_job *live, const Report *report)
 static bool could_be_a_gpu_fault(const struct live_job *live, const Report *report)
 {
     const struct ledger *ledger = &live->daemon->ledger;
-    if (live->job.spec->gpus == 0 || ledger->is_virtual || ledger_problem(ledger))
+    if (live->job.attempt.allocation->n_gpu_ids == 0 || ledger->is_virtual || ledger_problem(ledger))
         return false;
     bool failed = !is_empty(report->preflight_failure);
     for (size_t i = 0; i < report->n_ranks; i++)

@@ -3,36 +3,46 @@
 #include "daemon/job/events.h"
 #include "daemon/job/restart.h"
 
-void job_on_allocated(struct job *job, const struct job_event *event, struct job_actions *actions)
+static void begin_running(struct job *job, int64_t at, struct job_actions *actions)
 {
-    if (job->state != JOB_STATE__QUEUED && !job->recovery->restart_at)
-        return;
-    job_clear_attempt(&job->attempt);
-    Allocation *allocation = wire_copy(&job->attempt.arena, event->allocation);
-    allocation->made_at = event->now;
-    job->attempt.allocation = allocation;
-    job->attempt.live = true;
-    job->state = JOB_STATE__RUNNING;
-    job->stop_cause = STOP_CAUSE__NOT_STOPPED;
-    job->recovery->restart_at = 0;
-    job->recovery->gpu_fault = "";
-    job->standing->returning = job->standing->hold_on_return = false;
-    job_set_reason(job, NULL);
-    if (job->attempts++ == 0)
-        job->started_at = event->now;
-    if (!job->resolved->has_checkpoints_since) {
-        job->resolved->has_checkpoints_since = true;
-        job->resolved->checkpoints_since = event->now;
-    }
-
-    actions->launch = true;
-    const char *verb = job->attempts > 1 ? "started again" : "started";
+    const Allocation *allocation = job->attempt.allocation;
+    const char *verb = job->started_at ? "started again" : "started";
+    job->recovery->running_since = at;
+    job->started_at = job->started_at ?: at;
+    if (job->state == JOB_STATE__QUEUED)
+        job->state = JOB_STATE__RUNNING;
     if (allocation->n_gpu_ids == 0)
         NOTE(actions, "%s", verb);
     else
         NOTE(actions, "%s on %sGPU%s %s", verb, allocation->virtual_gpus ? "virtual " : "",
              text_plural(allocation->n_gpu_ids),
              units_ranges(allocation->gpu_ids, allocation->n_gpu_ids).text);
+}
+
+void job_on_allocated(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job->attempt.live || (job->state != JOB_STATE__QUEUED && !job->recovery->restart_at))
+        return;
+    job_clear_attempt(&job->attempt);
+    Allocation *allocation = wire_copy(&job->attempt.arena, event->allocation);
+    allocation->made_at = event->now;
+    job->attempt.allocation = allocation;
+    job->attempt.live = true;
+    job->state = JOB_STATE__QUEUED;
+    job->stop_cause = STOP_CAUSE__NOT_STOPPED;
+    job->recovery->restart_at = job->recovery->running_since = 0;
+    job->recovery->gpu_fault = "";
+    job->standing->returning = job->standing->hold_on_return = false;
+    job_set_reason(job, NULL);
+    job->attempts++;
+    if (!job->resolved->has_checkpoints_since) {
+        job->resolved->has_checkpoints_since = true;
+        job->resolved->checkpoints_since = event->now;
+    }
+
+    actions->save = actions->launch = true;
+    if (allocation->runner == RUNNER_KIND__LOCAL)
+        begin_running(job, event->now, actions);
 }
 
 void job_on_gpu_faulted(struct job *job, const struct job_event *event, struct job_actions *actions)
@@ -58,8 +68,13 @@ void job_on_warned(struct job *job, const struct job_event *event, struct job_ac
     warn(job, event->text, actions);
 }
 
-static void keep_report(struct job *job, const Report *report, struct job_actions *actions)
+static void keep_report(struct job *job, const struct job_event *event, struct job_actions *actions)
 {
+    const Report *report = event->report;
+    if (!job->recovery->running_since && report->started_at && is_empty(report->waiting)) {
+        int64_t at = MAX(report->started_at, job->attempt.allocation->made_at);
+        begin_running(job, MIN(at, event->now), actions);
+    }
     arena_clear(&job->attempt.report_arena);
     job->attempt.report = wire_copy(&job->attempt.report_arena, report);
     for (size_t i = 0; i < report->n_ranks; i++)
@@ -93,7 +108,7 @@ void job_on_reported(struct job *job, const struct job_event *event, struct job_
     const Report *report = event->report;
     if (!job->attempt.live || job_has_ended(job))
         return;
-    keep_report(job, report, actions);
+    keep_report(job, event, actions);
 
     /* An ordinary end waits for JOB_FINISHED, so that an ended job has left nothing behind. */
     AUTO_ARENA struct arena arena = {0};
@@ -126,9 +141,11 @@ void job_on_attempt_gone(struct job *job, const struct job_event *event,
     AUTO_ARENA struct arena arena = {0};
     const Report *report = event->type == JOB_FINISHED ? event->report : NULL;
     if (report)
-        keep_report(job, report, actions);
+        keep_report(job, event, actions);
     struct outcome outcome = report ? outcome_of(&arena, job, report)
                                     : outcome_of_vanishing(&arena, event->type == JOB_REBOOTED);
+    if (job_is_waiting(job) && job->stop_cause == STOP_CAUSE__REQUEUE)
+        outcome = (struct outcome){JOB_STATE__QUEUED, "it gave up its place when it was held"};
     int64_t ended_at = report ? report->ended_at : event->now;
     const char *restart = restart_consider(&arena, job, &outcome, ended_at);
     if (outcome.state == JOB_STATE__QUEUED && job->stop_cause != STOP_CAUSE__CANCEL) {

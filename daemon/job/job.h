@@ -98,6 +98,7 @@ void job_clear(struct job *job);
 /* Lays the priority and the time limit of `changes`, where it has them, over a spec. */
 void job_change_spec(Spec *spec, const Spec *changes);
 
+/* A waiting job can have a live attempt: one for which a gang or Slurm is still finding room. */
 static inline bool job_is_waiting(const struct job *job)
 {
     return job->state == JOB_STATE__QUEUED || job->state == JOB_STATE__HELD;

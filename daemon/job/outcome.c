@@ -30,6 +30,17 @@ static struct outcome box_went_down(struct arena *arena, JobState state, const c
     return outcome;
 }
 
+/* The other boxes' ranks can only have died of that, whatever they say. */
+static struct outcome lost_node(struct arena *arena, const Report *report)
+{
+    const char *reason = arena_printf(arena, "%s went down or was cut off", report->lost_node);
+    struct outcome outcome = box_went_down(arena, JOB_STATE__FAILED, reason);
+    outcome.judgement.verdict->node = arena_strdup(arena, report->lost_node);
+    outcome.judgement.verdict->hint =
+        "Look at that box and its network. With \"max_restarts\", a job starts again by itself.";
+    return outcome;
+}
+
 /* Whatever the ranks made of it, the driver knows better. */
 static void blame_gpu(struct arena *arena, const struct job *job, struct judgement *judgement)
 {
@@ -76,7 +87,13 @@ static struct outcome judge(struct arena *arena, const struct job *job, const Re
 
 struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
 {
+    bool meant = job->stop_cause == STOP_CAUSE__CANCEL || job->stop_cause == STOP_CAUSE__REQUEUE;
+    if (!is_empty(report->lost_node) && !(meant && report->stop_cause == job->stop_cause))
+        return lost_node(arena, report);
     switch (report->stop_cause) {
+    case STOP_CAUSE__LEASE_ENDED:
+        return box_went_down(arena, JOB_STATE__FAILED,
+                             "stopped because the box that owns the job was not heard from");
     case STOP_CAUSE__CANCEL: /* only the job knows by whom */
         return plain(JOB_STATE__CANCELLED, arena_strdup(arena, job->reason ?: "cancelled"));
     case STOP_CAUSE__REQUEUE:

@@ -67,6 +67,10 @@ void job_on_held(struct job *job, const struct job_event *event, struct job_acti
         return;
     job->state = JOB_STATE__HELD;
     job->standing->held_by_admin = event->by_admin;
+    if (job->attempt.live) {
+        job->stop_cause = STOP_CAUSE__REQUEUE;
+        job->standing->hold_on_return = actions->stop = true;
+    }
     NOTE(actions, "held by %s", actor(job, event));
 }
 
@@ -75,6 +79,7 @@ void job_on_released(struct job *job, const struct job_event *event, struct job_
     if (job->state != JOB_STATE__HELD)
         return;
     job->state = JOB_STATE__QUEUED;
+    job->standing->hold_on_return = false;
     NOTE(actions, "released by %s", actor(job, event));
 }
 

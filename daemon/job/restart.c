@@ -54,7 +54,8 @@ const char *restart_consider(struct arena *arena, struct job *job, const struct 
                              int64_t now)
 {
     Recovery *recovery = job->recovery;
-    int64_t ran_for = MAX(now - job->attempt.allocation->made_at, 0);
+    bool ran = recovery->running_since || job->attempt.allocation->runner == RUNNER_KIND__LOCAL;
+    int64_t ran_for = ran ? MAX(now - recovery->running_since, 0) : 0;
     bool torn = died_on_torn_checkpoint(job, outcome, ran_for);
     /* Falling back is free once per real failure, or a single restart could never reach it. */
     bool free_try = torn && outcome->judgement.unreadable_file && !recovery->fell_back;

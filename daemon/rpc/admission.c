@@ -6,6 +6,7 @@
 #include "common/file.h"
 #include "common/spec.h"
 #include "common/text.h"
+#include "daemon/delegation.h"
 #include "daemon/dependencies.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
@@ -101,16 +102,22 @@ static int check_with_scheduler(struct daemon *daemon, const struct applicant *a
     return dispatcher_check(daemon, &view, error);
 }
 
-int admission_check(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
-                    struct error *error)
+static int check_local(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
+                       struct error *error)
 {
     int r = check_gpus(daemon, spec, error);
     if (r == 0)
         r = admission_check_time(&daemon->config, spec, error);
     if (r == 0)
         r = check_with_scheduler(daemon, applicant, spec, error);
-    if (r == 0)
-        r = check_preflight(daemon, spec, error);
+    return r < 0 ? r : check_preflight(daemon, spec, error);
+}
+
+int admission_check(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
+                    struct error *error)
+{
+    RunnerKind runner = delegation_runner(&daemon->config, spec);
+    int r = runner == RUNNER_KIND__LOCAL ? check_local(daemon, applicant, spec, error) : 0;
     if (r == 0)
         r = dependencies_check(daemon, applicant->uid, spec, error);
     return r < 0 ? r : check_queue_length(daemon, applicant, error);

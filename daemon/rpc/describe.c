@@ -2,6 +2,7 @@
 #include "daemon/rpc/describe.h"
 
 #include "common/spec.h"
+#include "daemon/delegation.h"
 
 #define STATE_COUNT (JOB_STATE__LOST + 1)
 
@@ -13,6 +14,8 @@ static void describe_wait(struct call *call, const struct job *job, JobInfo *inf
     if (job->state == JOB_STATE__HELD)
         buffer_printf(&text, "held by %s",
                       job->standing->held_by_admin ? "an administrator" : job->user);
+    else if (live && delegation_wait_reason(live))
+        buffer_add_string(&text, delegation_wait_reason(live));
     else
         sched_explain(&decision, &text);
 
@@ -63,7 +66,8 @@ static Verdict *describe_verdict(struct call *call, const struct job *job)
         return verdict;
 
     Verdict whole = *job->attempt.verdict;
-    whole.node = (char *)call->daemon->config.node_name;
+    if (is_empty(whole.node))
+        whole.node = (char *)call->daemon->config.node_name;
     if (call->request->body_case == REQUEST__BODY_LIST)
         whole.traceback = NULL;
     return wire_copy(&call->arena, &whole);

@@ -12,7 +12,7 @@ static void on_committed(void *context, const struct error *failure)
     if (!job)
         return;
     const struct live_job *live = queue_find(&call->daemon->queue, job->id);
-    if (!live || !live->run) {
+    if (!live || !live->run || job_is_waiting(job)) {
         call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " has no process to signal: %s",
                     job->id, job_has_ended(job) ? "it has ended" : "it has not started yet");
         return;

@@ -39,7 +39,7 @@ static bool waits_for_box(const struct pass *pass, const struct request *request
 {
     const struct sched_box *box = pass->world->box;
     struct sched_job *job = request->job;
-    if (box->drained)
+    if (box->drained && !job->delegated)
         return DECIDE(job, SCHED_WAIT_DRAIN);
     if (job->gpu_count && !box->driver_works)
         return DECIDE(job, SCHED_WAIT_DRIVER);

@@ -106,6 +106,7 @@ struct sched_job {
     uint32_t gpu_count;
     bool mix_models;
     bool preemptible;
+    bool delegated;        /* it runs elsewhere, and asks nothing of this box */
     gpu_set exact_gpus;    /* 0 if any will do; else `gpu_count` of them */
     const char *gpu_model; /* part of the name, in any case; NULL for any */
     uint64_t gpu_memory;   /* the least, in bytes */

@@ -109,6 +109,50 @@ static void warnings_are_printable_and_given_once(void **state)
     assert_string_equal(job.warnings.data, "a\\x0ab\n");
 }
 
+static struct job delegated_job(void)
+{
+    struct job job = queued_job();
+    Allocation allocation = ALLOCATION__INIT;
+    allocation.runner = RUNNER_KIND__GANG;
+    struct job_event event = {.type = JOB_ALLOCATED, .now = 1, .allocation = &allocation};
+    assert_true(job_step(&job, &event).launch);
+    return job;
+}
+
+static void a_delegated_job_is_queued_and_spends_no_time_until_its_ranks_start(void **state)
+{
+    AUTO_JOB struct job job = delegated_job();
+    step(&job, JOB_REPORTED, REPORT(.waiting = "for box2"));
+    assert_int_equal(job.state, JOB_STATE__QUEUED);
+    assert_false(step(&job, JOB_ALLOCATED, NULL).launch);
+    step(&job, JOB_REPORTED, REPORT(.started_at = 4));
+    assert_int_equal(job.state, JOB_STATE__RUNNING);
+    assert_int_equal(job.started_at, 4);
+    step(&job, JOB_FINISHED, REPORT(.started_at = 4, RANKS(RANK(.ended_at = 8))));
+    assert_int_equal(job.recovery->time_used, 9 - 4);
+}
+
+static void holding_a_delegated_job_takes_it_back_from_its_runner(void **state)
+{
+    AUTO_JOB struct job job = delegated_job();
+    assert_true(step(&job, JOB_HELD, NULL).stop);
+    step(&job, JOB_FINISHED, REPORT(.stop_cause = STOP_CAUSE__REQUEUE));
+    assert_int_equal(job.state, JOB_STATE__HELD);
+    assert_false(step(&job, JOB_ALLOCATED, NULL).launch);
+    step(&job, JOB_RELEASED, NULL);
+    assert_true(step(&job, JOB_ALLOCATED, NULL).launch);
+}
+
+static void a_lost_box_is_blamed_rather_than_the_ranks_that_missed_it(void **state)
+{
+    AUTO_JOB struct job job = delegated_job();
+    step(&job, JOB_FINISHED,
+         REPORT(.started_at = 4, .lost_node = "box2", RANKS(RANK(.ended_at = 8, .exit_code = 1))));
+    assert_int_equal(job.state, JOB_STATE__FAILED);
+    assert_int_equal(job.attempt.verdict->kind, VERDICT_KIND__NODE_LOST);
+    assert_string_equal(job.attempt.verdict->node, "box2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -120,6 +164,9 @@ int main(void)
         cmocka_unit_test(a_record_without_exits_is_lost_and_no_success),
         cmocka_unit_test(unkillable_processes_end_the_job_but_keep_its_gpus),
         cmocka_unit_test(warnings_are_printable_and_given_once),
+        cmocka_unit_test(a_delegated_job_is_queued_and_spends_no_time_until_its_ranks_start),
+        cmocka_unit_test(holding_a_delegated_job_takes_it_back_from_its_runner),
+        cmocka_unit_test(a_lost_box_is_blamed_rather_than_the_ranks_that_missed_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,53 @@
+/* Jobs that take none of this box's GPUs, since a gang of boxes or Slurm finds them some. */
+#include "daemon/delegation.h"
+
+#include "daemon/daemon.h"
+
+/* Of one sweep. Each costs a place in another queue, and a connection or a line in each poll. */
+static const uint32_t most_waiting[] = {[RUNNER_KIND__GANG] = 8, [RUNNER_KIND__SLURM] = 32};
+
+RunnerKind delegation_runner(const struct config *config, const Spec *spec)
+{
+    if (config->slurm)
+        return RUNNER_KIND__SLURM;
+    return spec->nodes > 1 || spec->n_hosts ? RUNNER_KIND__GANG : RUNNER_KIND__LOCAL;
+}
+
+static void pace(struct queue_span sweep)
+{
+    const struct live_job *first = sweep.jobs[0];
+    uint32_t most = most_waiting[delegation_runner(&first->daemon->config, first->job.spec)];
+    for (size_t i = 0; i < sweep.count; i++)
+        most += job_holds_gpus(&sweep.jobs[i]->job) && !job_is_waiting(&sweep.jobs[i]->job);
+    for (size_t i = 0; i < sweep.count; i++)
+        sweep.jobs[i]->sched.max_parallel = MIN(first->job.spec->max_parallel ?: most, most);
+}
+
+void delegation_pace_sweeps(const struct queue *queue)
+{
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct live_job *live = queue->jobs[i];
+        if (!live->sched.sweep || !live->sched.delegated)
+            continue;
+        struct queue_span sweep =
+            queue_span(queue, live->job.submission, live->job.standing->sweep_size);
+        pace(sweep);
+        i += sweep.count - 1;
+    }
+}
+
+const char *delegation_wait_reason(const struct live_job *live)
+{
+    const struct job *job = &live->job;
+    const struct sched_decision *decision = &live->sched.decision;
+    if (job->state != JOB_STATE__QUEUED || !live->sched.delegated)
+        return NULL;
+    if (job->attempt.live && job->attempt.report && !is_empty(job->attempt.report->waiting))
+        return job->attempt.report->waiting;
+    if (job->attempt.live)
+        return job->attempt.allocation->runner == RUNNER_KIND__SLURM ? "waiting to hear from Slurm"
+                                                                     : "waiting for its boxes";
+    bool paced =
+        decision->verdict == SCHED_WAIT_SWEEP && decision->count != job->spec->max_parallel;
+    return paced ? "waiting behind earlier jobs of its sweep" : NULL;
+}
