@@ -76,6 +76,8 @@ const struct setting config_settings[] = {
             "how long a part of a job outlives contact with its owner"),
     SETTING(slurm, &setting_switch, "off", "hand jobs to Slurm instead of running them here",
             .needs_restart = true),
+    SETTING(slurm_dir, &setting_path, NULL, "a folder that Slurm's nodes share with this box",
+            .needs_restart = true),
     SETTING(slurm_partition, &setting_text, NULL, "sbatch's --partition"),
     SETTING(slurm_account, &setting_text, NULL, "sbatch's --account"),
     SETTING(slurm_option, &setting_list, NULL, "a further option for sbatch; may be repeated"),
@@ -220,6 +222,23 @@ static int default_places(struct config *config, struct error *error)
     return 0;
 }
 
+static int settle_slurm(struct config *config, struct error *error)
+{
+    if (!config->slurm)
+        return 0;
+    if (geteuid() == 0)
+        return error_say(error, -EINVAL,
+                         "\"slurm\" is for a user's own daemon, since Slurm would run every job as "
+                         "root; start dtraind as that user");
+    if (config->virtual_gpus)
+        return error_say(error, -EINVAL, "Slurm hands out the GPUs; leave \"virtual_gpus\" out");
+    if (!config->slurm_dir)
+        config->slurm_dir = below(config, "HOME", ".dtrain-slurm");
+    if (!config->slurm_dir)
+        return error_say(error, -EINVAL, "HOME is not set; choose a --slurm-dir");
+    return 0;
+}
+
 int config_load(struct config *config, int argc, char **argv, struct error *error)
 {
     *config = (struct config){.argc = argc, .argv = argv};
@@ -237,6 +256,8 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
     for (int i = 0; r == 0 && i < count; i++)
         if (!streq(flags[i].name, "config"))
             r = apply(config, flags[i].name, flags[i].value, error);
+    if (r == 0)
+        r = settle_slurm(config, error);
     return r < 0 ? r : default_places(config, error);
 }
 

@@ -53,6 +53,7 @@ struct config {
     int64_t lease;
 
     bool slurm;
+    const char *slurm_dir;
     const char *slurm_partition;
     const char *slurm_account;
     struct list_setting slurm_option;

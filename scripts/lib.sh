@@ -89,10 +89,23 @@ need_for_build() {
     need "${BUILD_NEEDS[@]}" "$@"
 }
 
+# The tests start a Slurm of their own, so the packages' services must not run. Where an init
+# system would start them, installing is left to the administrator.
+install_slurm() {
+    local packages=(slurmctld slurmd slurm-client munge)
+    if [[ -d /run/systemd/system ]] || ! grep -qs '^exit 101' /usr/sbin/policy-rc.d; then
+        say "not installing what would start services here: ${packages[*]}"
+        return 1
+    fi
+    apt_install "${packages[@]}"
+}
+
 need_for_tests() {
     need_for_build "${TEST_NEEDS[@]}"
     ((EUID != 0)) || [[ ! -e /dev/fuse ]] || have bindfs || apt_install bindfs ||
         say "going on without bindfs; the tests of network homes will be skipped"
+    ((EUID != 0)) || [[ -x /usr/sbin/slurmd && -x /usr/sbin/slurmctld ]] || install_slurm ||
+        say "going on without Slurm; its tests will be skipped"
 }
 
 need_libfuzzer() {
