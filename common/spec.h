@@ -8,7 +8,8 @@
 #define SPEC_FILE_MAX MIB
 #define SPEC_CONFIG_MAX (16 * MIB)
 #define SPEC_GPUS_MAX 256
-#define SPEC_RANKS_MAX 1024
+#define SPEC_RANKS_MAX 1024 /* on all nodes together */
+#define SPEC_HOST_MAX 64
 #define SPEC_NAME_MAX 128
 #define SPEC_SEED_MAX ((INT64_C(1) << 53) - 1) /* so that a rank's seed fits 63 bits */
 
@@ -31,11 +32,31 @@ bool spec_needs_run_dir(const Spec *spec);
 /* A valid job name from a file's: without folder and extension, printable, and short enough. */
 char *spec_name_from_path(struct arena *arena, const char *path);
 
-/* How many processes dtrain starts for a spec with its defaults. */
+static inline uint32_t spec_node_count(const Spec *spec)
+{
+    return MAX(spec->nodes, 1);
+}
+
+/* Whether "hosts" names boxes, rather than being absent or "any". */
+static inline bool spec_names_hosts(const Spec *spec)
+{
+    return spec->n_hosts > 0 && !streq(spec->hosts[0], "any");
+}
+
+/* Of a spec with its defaults. */
+static inline uint32_t spec_world_size(const Spec *spec)
+{
+    return spec_node_count(spec) * spec->ranks;
+}
+
+/* How many processes dtrain starts on each node for a spec with its defaults. */
 static inline uint32_t spec_process_count(const Spec *spec)
 {
     return spec->launch == LAUNCH_MODE__SELF ? 1 : spec->ranks;
 }
+
+/* The part of spec_validate that sets "nodes" and "hosts" against the other keys. */
+int spec_validate_nodes(const Spec *spec, struct error *error);
 
 struct spec_key;
 

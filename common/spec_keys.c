@@ -110,6 +110,10 @@ const struct spec_key spec_keys[] = {
     {"gpu_memory", SPEC_TYPE_SIZE, MIB, SIZE_LIMIT, "only GPUs with at least this much memory",
      .elsewhere = " gpumem vram mingpumemory "},
     {"mix_gpu_models", SPEC_TYPE_BOOL, 0, 1, "accept GPUs of different models"},
+    {"nodes", SPEC_TYPE_INTEGER, 1, SPEC_RANKS_MAX, "run on this many boxes at once",
+     .elsewhere = " nnodes numnodes nodecount nummachines machines boxes "},
+    {"hosts", SPEC_TYPE_HOST, 1, SPEC_HOST_MAX, "the boxes to choose from, or \"any\"",
+     .elsewhere = " hostfile hostlist nodelist hostname "},
     {0},
 };
 /* clang-format on */

@@ -144,7 +144,7 @@ static int check_text(const struct spec_key *key, const char *text, const Spec *
         return error_in_key(error, key->name,
                             "\"%s\" must be one line of UTF-8, without control characters",
                             key->name);
-    if (key->type == SPEC_TYPE_LABEL)
+    if (key->type == SPEC_TYPE_LABEL || key->type == SPEC_TYPE_HOST)
         return 0;
     if (key->type == SPEC_TYPE_VARIABLE && check_variable(key, text, error) < 0)
         return -EINVAL;
@@ -167,7 +167,7 @@ static int check_key(const struct spec_key *key, const Spec *spec, const struct 
                      struct error *error)
 {
     size_t count = spec_key_count(key, spec);
-    size_t most = spec_key_is_text(key) ? TEXTS_MAX : IDS_MAX;
+    size_t most = spec_key_is_text(key) && key->type != SPEC_TYPE_HOST ? TEXTS_MAX : IDS_MAX;
     if (count > most)
         return error_in_key(error, key->name, "\"%s\" has over %zu items, which is the limit",
                             key->name, most);
@@ -260,7 +260,7 @@ int spec_validate(const Spec *spec, struct error *error)
         if (key->type != SPEC_TYPE_SWEEP && check_key(key, spec, &names, error) < 0)
             return -EINVAL;
     if (check_resume(spec, error) < 0 || check_log_files(spec, error) < 0 ||
-        sweep_validate_use(spec, error) < 0)
+        sweep_validate_use(spec, error) < 0 || spec_validate_nodes(spec, error) < 0)
         return -EINVAL;
     return check_combinations(spec, error);
 }

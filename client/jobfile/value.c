@@ -68,6 +68,7 @@ static const struct type {
     [SPEC_TYPE_WORD] = {"a string, or an array of strings and numbers"},
     [SPEC_TYPE_SCRIPT] = {"a string, or an array of strings"},
     [SPEC_TYPE_LABEL] = {"a string"},
+    [SPEC_TYPE_HOST] = {"names of boxes, such as [\"box1\", \"box2\"], or \"any\""},
     [SPEC_TYPE_PATH] = {"a path in a string"},
     [SPEC_TYPE_VARIABLE] = {"names with plain values, such as {\"A\": \"b\"} or A=b"},
     [SPEC_TYPE_INTEGER] = {"a whole number", parse_integer},
@@ -212,12 +213,20 @@ char *value_text(const struct spec_key *key, const json_t *value, struct arena *
     if (json_is_object(value))
         return decode_hex(value, arena);
     enum spec_type type = key->type;
-    bool strings_only = type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
-                        (type == SPEC_TYPE_LABEL && json_is_boolean(value));
+    bool strings_only =
+        type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
+        ((type == SPEC_TYPE_LABEL || type == SPEC_TYPE_HOST) && json_is_boolean(value));
     const char *text = strings_only ? lenient_string(value) : scalar_text(value);
     if (text && value_expands_home(key, text))
         return expand_home(text, arena);
     return text ? arena_strdup(arena, text) : NULL;
+}
+
+/* "box1", or "box1,box2". */
+static void read_hosts(const struct reader *reader, char *rest)
+{
+    for (char *name; (name = strsep(&rest, ",\n"));)
+        spec_key_put_text(reader->key, reader->spec, reader->arena, name + strspn(name, " "));
 }
 
 static int read_item(const struct reader *reader, const json_t *value)
@@ -231,7 +240,10 @@ static int read_item(const struct reader *reader, const json_t *value)
     char *text = value_text(reader->key, value, reader->arena);
     if (!text || (reader->key->type == SPEC_TYPE_VARIABLE && !strchr(text, '=')))
         return refuse(reader, value);
-    spec_key_put_text(reader->key, reader->spec, reader->arena, text);
+    if (reader->key->type == SPEC_TYPE_HOST)
+        read_hosts(reader, text);
+    else
+        spec_key_put_text(reader->key, reader->spec, reader->arena, text);
     return 0;
 }
 

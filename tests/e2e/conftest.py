@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import Daemon, Gate
+from harness.cluster import scratch_cluster
 from harness.daemon import install
 from harness.host import scratch_cgroup, scratch_user
 
@@ -69,6 +70,19 @@ def each_daemon(request, make_daemon):
     if daemon.settings["cgroup"] == "none":
         pytest.skip("needs a cgroup to write to")
     return daemon
+
+
+@pytest.fixture
+def make_cluster(prefix, folder):
+    """Make one cluster; harness.cluster.scratch_cluster has the options."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(scratch_cluster(prefix, folder, **options))
+
+
+@pytest.fixture
+def cluster(make_cluster):
+    """Three running boxes with two virtual GPUs each, on which root may act across boxes."""
+    return make_cluster(peer_root="on")
 
 
 @pytest.fixture

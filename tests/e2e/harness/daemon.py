@@ -161,8 +161,8 @@ class Daemon:
     def ls(self, *args, **options):
         return parse_json(self.output("ls", "--json", *args, **options))
 
-    def gpus(self, **options):
-        return parse_json(self.output("gpus", "--json", **options))
+    def gpus(self, *args, **options):
+        return parse_json(self.output("gpus", "--json", *args, **options))
 
     def doctor(self):
         return parse_json(self.run("doctor", "--json").stdout)
