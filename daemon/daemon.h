@@ -24,6 +24,7 @@ struct daemon {
     struct expiry expiry;
     struct listener listener;
     struct peers *peers;
+    struct census *census;
     uv_timer_t first_sample_deadline;
 };
 

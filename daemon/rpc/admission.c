@@ -22,6 +22,11 @@ static int check_gpus(const struct daemon *daemon, const Spec *spec, struct erro
                             "the job asks for %u GPU%s, but %s has none; set \"gpus\": 0, or try "
                             "dtrain out with \"dtraind --virtual-gpus N\"",
                             spec->gpus, text_plural(spec->gpus), node);
+    if (spec->gpus > count && known && daemon->config.peer.count > 0)
+        return error_in_key(error, key,
+                            "the job asks for %u GPUs, but %s has %zu; \"gpus\" counts per box, so "
+                            "spread them with \"nodes\": %zu, or ask for fewer",
+                            spec->gpus, node, count, (spec->gpus + count - 1) / count);
     if (spec->gpus > count)
         return error_in_key(error, key, "the job asks for %u GPUs, but %s has %s%zu; ask for fewer",
                             spec->gpus, node, known ? "" : "at most ", count);
