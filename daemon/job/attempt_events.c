@@ -32,6 +32,7 @@ void job_on_allocated(struct job *job, const struct job_event *event, struct job
     job->stop_cause = STOP_CAUSE__NOT_STOPPED;
     job->recovery->restart_at = job->recovery->running_since = 0;
     job->recovery->gpu_fault = "";
+    job->recovery->gang = NULL;
     job->standing->returning = job->standing->hold_on_return = false;
     job_set_reason(job, NULL);
     job->attempts++;
@@ -66,6 +67,12 @@ static void warn(struct job *job, const char *text, struct job_actions *actions)
 void job_on_warned(struct job *job, const struct job_event *event, struct job_actions *actions)
 {
     warn(job, event->text, actions);
+}
+
+void job_on_planned(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    job->recovery->gang = wire_copy(&job->attempt.arena, event->plan);
+    NOTE(actions, "%s", event->text ?: "");
 }
 
 static void keep_report(struct job *job, const struct job_event *event, struct job_actions *actions)
@@ -133,6 +140,9 @@ void job_on_attempt_gone(struct job *job, const struct job_event *event,
         return;
     job->attempt.live = false;
     actions->release = actions->forget = true;
+    PartRecord *part = job->standing->part;
+    if (part && event->type == JOB_FINISHED)
+        part->last = wire_copy(&job->arena, event->report);
     if (job_has_ended(job)) {
         NOTE(actions, "its last process is gone");
         return;
@@ -148,7 +158,7 @@ void job_on_attempt_gone(struct job *job, const struct job_event *event,
         outcome = (struct outcome){JOB_STATE__QUEUED, "it gave up its place when it was held"};
     int64_t ended_at = report ? report->ended_at : event->now;
     const char *restart = restart_consider(&arena, job, &outcome, ended_at);
-    if (outcome.state == JOB_STATE__QUEUED && job->stop_cause != STOP_CAUSE__CANCEL) {
+    if (outcome.state == JOB_STATE__QUEUED && job->stop_cause != STOP_CAUSE__CANCEL && !part) {
         job_return_to_queue(job, outcome.reason, actions);
         return;
     }

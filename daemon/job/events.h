@@ -17,6 +17,7 @@ job_handler_fn job_on_reported;
 job_handler_fn job_on_attempt_gone;
 job_handler_fn job_on_gpu_faulted;
 job_handler_fn job_on_warned;
+job_handler_fn job_on_planned;
 
 /* queue_events.c */
 job_handler_fn job_on_cancelled;
@@ -27,6 +28,7 @@ job_handler_fn job_on_updated;
 job_handler_fn job_on_requeued;
 job_handler_fn job_on_unblocked;
 job_handler_fn job_on_stranded;
+job_handler_fn job_on_recalled;
 
 void job_set_reason(struct job *job, const char *text);
 void job_clear_attempt(struct attempt *attempt);

@@ -48,6 +48,7 @@ struct job_actions job_step(struct job *job, const struct job_event *event)
         [JOB_RELEASED] = job_on_released,     [JOB_UPDATED] = job_on_updated,
         [JOB_REQUEUED] = job_on_requeued,     [JOB_PREEMPTED] = job_on_requeued,
         [JOB_UNBLOCKED] = job_on_unblocked,   [JOB_STRANDED] = job_on_stranded,
+        [JOB_PLANNED] = job_on_planned,       [JOB_RECALLED] = job_on_recalled,
     };
     struct job_actions actions = {0};
     handlers[event->type](job, event, &actions);

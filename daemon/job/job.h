@@ -59,6 +59,8 @@ enum job_event_type {
     JOB_PREEMPTED, /* as `text` says */
     JOB_UNBLOCKED, /* its dependencies are met; `text` is the first one's run_dir, or NULL */
     JOB_STRANDED,  /* they never will be, as `text` says */
+    JOB_PLANNED,   /* its gang has `plan`, of which `text` may tell */
+    JOB_RECALLED,  /* it is a part of a gang, and must stop for `cause` */
 };
 
 struct job_event {
@@ -69,6 +71,8 @@ struct job_event {
     const char *text;
     uint32_t gpu;
     const UpdateRequest *update;
+    const GangPlan *plan;
+    StopCause cause;
     bool hold;
     bool by_admin; /* rather than by its owner */
 };

@@ -127,3 +127,18 @@ void job_on_stranded(struct job *job, const struct job_event *event, struct job_
     job_set_reason(job, event->text);
     job_end(job, JOB_STATE__CANCELLED, event->now, actions);
 }
+
+void job_on_recalled(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job_has_ended(job) || job->stop_cause != STOP_CAUSE__NOT_STOPPED)
+        return;
+    const char *reason =
+        event->cause == STOP_CAUSE__LEASE_ENDED ? "its lease has ended" : "its owner stopped it";
+    job->standing->part->recalled = event->cause;
+    if (job->attempt.live) {
+        job_begin_stopping(job, event->cause, reason, actions);
+        return;
+    }
+    job_set_reason(job, reason);
+    job_end(job, JOB_STATE__CANCELLED, event->now, actions);
+}

@@ -54,8 +54,9 @@ const char *restart_consider(struct arena *arena, struct job *job, const struct 
                              int64_t now)
 {
     Recovery *recovery = job->recovery;
-    bool ran = recovery->running_since || job->attempt.allocation->runner == RUNNER_KIND__LOCAL;
-    int64_t ran_for = ran ? MAX(now - recovery->running_since, 0) : 0;
+    const Allocation *allocation = job->attempt.allocation;
+    bool local = allocation->runner == RUNNER_KIND__LOCAL;
+    int64_t ran_for = MAX(now - (local ? allocation->made_at : recovery->running_since ?: now), 0);
     bool torn = died_on_torn_checkpoint(job, outcome, ran_for);
     /* Falling back is free once per real failure, or a single restart could never reach it. */
     bool free_try = torn && outcome->judgement.unreadable_file && !recovery->fell_back;
