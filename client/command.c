@@ -208,15 +208,12 @@ void command_print_help(struct call *call)
 
 int command_parse_id(struct call *call, const char *text, uint64_t *id)
 {
-    if (units_parse_count(text, INT64_MAX, id) < 0)
-        return error_say(&call->error, -EINVAL,
-                         "\"%s\" is no job id; dtrain-submit ls shows the ids", text);
-    return 0;
+    return target_parse_id(text, id, &call->error);
 }
 
 int command_ask(struct call *call, const Request *request, Reply **reply)
 {
-    return connection_ask(&call->connection, request, &call->arena, reply, &call->error);
+    return target_ask(&call->connection, request, &call->arena, reply, &call->error);
 }
 
 int command_report(const struct call *call, int result)

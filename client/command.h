@@ -1,7 +1,7 @@
 /* A subcommand is one record, in a file of its own under cmd/, and one row in main.c. */
 #pragma once
 
-#include "client/connection.h"
+#include "client/target.h"
 
 #define STATUS_FAILED 1
 #define STATUS_USAGE 2
@@ -59,10 +59,10 @@ int command_parse(struct call *call, char **words, size_t count);
 
 void command_print_help(struct call *call);
 
-/* Reads a job id. Returns 0 or -EINVAL. */
+/* Reads a job id, and has later requests go to that job's box. Returns 0 or -EINVAL. */
 int command_parse_id(struct call *call, const char *text, uint64_t *id);
 
-/* connection_ask, with the call's own connection, arena and error. */
+/* target_ask, with the call's own connection, arena and error. */
 int command_ask(struct call *call, const Request *request, Reply **reply);
 
 /* Says what went wrong if `result` is negative, and returns the exit status for it. */
@@ -76,6 +76,7 @@ extern const struct command command_gpus;
 extern const struct command command_hold;
 extern const struct command command_logs;
 extern const struct command command_ls;
+extern const struct command command_nodes;
 extern const struct command command_release;
 extern const struct command command_requeue;
 extern const struct command command_rerun;

@@ -40,6 +40,7 @@ static const struct policy policies[] = {
     [REQUEST__BODY_RELEASE] = {.answer = {"job"}, .repeatable = true},
     [REQUEST__BODY_UPDATE] = {.answer = {"job"}, .repeatable = true},
     [REQUEST__BODY_REQUEUE] = {.answer = {"job"}},
+    [REQUEST__BODY_NODES] = {.answer = {"nodes"}, .repeatable = true},
     [REQUEST__BODY_USAGE] = {.answer = {"usage"}, .repeatable = true},
 };
 

@@ -21,16 +21,17 @@ int each_job_ask(struct call *call, const Request *request, json_t **report)
 int each_job_run(struct call *call, each_job_fn *act)
 {
     size_t count = call->operands.count;
-    uint64_t *ids = arena_alloc(&call->arena, count, sizeof *ids);
+    uint64_t id;
     for (size_t i = 0; i < count; i++)
-        if (command_parse_id(call, call->operands.items[i], &ids[i]) < 0)
+        if (command_parse_id(call, call->operands.items[i], &id) < 0)
             return -EINVAL;
 
     AUTO_JSON json_t *reports = json_array();
     int status = 0;
     for (size_t i = 0; i < count; i++) {
         AUTO_JSON json_t *report = NULL;
-        int r = act(call, ids[i], &report);
+        command_parse_id(call, call->operands.items[i], &id); /* again, to aim at its box */
+        int r = act(call, id, &report);
         if (r < 0 && r != -EPERM)
             return r;
         if (json_is_array(report))

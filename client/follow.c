@@ -14,7 +14,7 @@
 #define FAILURES_SAID_MAX 10
 
 /* Written beforehand, since a signal handler cannot format. */
-static char farewell[256];
+static char farewell[512];
 
 static void leave(int number)
 {
@@ -35,40 +35,41 @@ static void catch_leaving(void)
 
 void follow_announce_leaving(uint64_t id)
 {
+    struct label job = target_id(id);
     snprintf(farewell, sizeof farewell,
-             "%sjob %" PRIu64 " keeps running\n"
-             "  follow it: dtrain-submit logs -f %" PRIu64 "\n"
-             "  cancel it: dtrain-submit cancel %" PRIu64 "\n",
-             isatty(STDERR_FILENO) ? "\n" : "", id, id, id);
+             "%sjob %s keeps running\n"
+             "  follow it: dtrain-submit logs -f %s\n"
+             "  cancel it: dtrain-submit cancel %s\n",
+             isatty(STDERR_FILENO) ? "\n" : "", job.text, job.text, job.text);
     catch_leaving();
 }
 
 void follow_announce_leaving_sweep(uint64_t id)
 {
+    struct label sweep = target_id(id);
     snprintf(farewell, sizeof farewell,
-             "%ssweep %" PRIu64 " keeps running\n"
-             "  list it:   dtrain-submit ls --sweep %" PRIu64 "\n"
-             "  cancel it: dtrain-submit cancel --sweep %" PRIu64 "\n",
-             isatty(STDERR_FILENO) ? "\n" : "", id, id, id);
+             "%ssweep %s keeps running\n"
+             "  list it:   dtrain-submit ls --sweep %s\n"
+             "  cancel it: dtrain-submit cancel --sweep %s\n",
+             isatty(STDERR_FILENO) ? "\n" : "", sweep.text, sweep.text, sweep.text);
     catch_leaving();
 }
 
 static int check_choices(const struct log_options *options, const JobInfo *job, struct error *error)
 {
-    if (options->rank > 0 && job->self_launched)
-        return error_say(error, -EINVAL,
-                         "job %" PRIu64 " starts its own ranks, so all its output is rank 0's",
-                         job->id);
+    struct label id = target_id(job->id);
+    if (options->rank >= job->ranks && job->self_launched)
+        return error_say(error, -EINVAL, "job %s starts its own ranks, so %s", id.text,
+                         job->ranks > 1 ? "its output is labelled by node rank"
+                                        : "all its output is rank 0's");
     if (options->rank >= job->ranks)
-        return error_say(error, -EINVAL,
-                         "job %" PRIu64 " has no rank %" PRId64 ": it has %s, from 0", job->id,
-                         options->rank, job_processes(job).text);
+        return error_say(error, -EINVAL, "job %s has no rank %" PRId64 ": it has %s, from 0",
+                         id.text, options->rank, job_processes(job).text);
     bool may_come = options->follow && !job_has_ended(job);
     if (options->attempt >= job->attempts && !may_come)
         return error_say(error, -EINVAL,
-                         "job %" PRIu64 " has no attempt %" PRId64
-                         ": it has had %u attempt%s, from 0",
-                         job->id, options->attempt, job->attempts, text_plural(job->attempts));
+                         "job %s has no attempt %" PRId64 ": it has had %u attempt%s, from 0",
+                         id.text, options->attempt, job->attempts, text_plural(job->attempts));
     return 0;
 }
 
@@ -78,8 +79,8 @@ static int read_on(struct call *call, LogsRequest *request, const struct log_opt
 {
     AUTO_ARENA struct arena arena = {0};
     Reply *reply;
-    int r = connection_ask(&call->connection, REQUEST_OF(LOGS, logs, request), &arena, &reply,
-                           &call->error);
+    int r = target_ask(&call->connection, REQUEST_OF(LOGS, logs, request), &arena, &reply,
+                       &call->error);
     if (r < 0)
         return r;
     const LogsReply *logs = reply->logs;
@@ -140,7 +141,7 @@ static int follow_member(struct call *call, JobInfo **job, const struct log_opti
 {
     if (!log)
         return job_has_ended(*job) ? 0 : follow_to_end(call, (*job)->id, job);
-    terminal_say("job %" PRIu64 ": %s", (*job)->id, standing_point(&call->arena, *job));
+    terminal_say("job %s: %s", target_id((*job)->id).text, standing_point(&call->arena, *job));
     return follow_log(call, (*job)->id, log, job);
 }
 
@@ -162,7 +163,7 @@ int follow_sweep(struct call *call, JobList *members, const struct log_options *
     job_say_state(job_list_fold(&call->arena, members));
     if (failures)
         terminal_say("to queue again those that did not succeed, run: "
-                     "dtrain-submit rerun --sweep %" PRIu64 " --failed",
-                     id);
+                     "dtrain-submit rerun --sweep %s --failed",
+                     target_id(id).text);
     return status;
 }

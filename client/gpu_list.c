@@ -1,4 +1,4 @@
-/* The box's GPUs and who has them, as a table or JSON. */
+/* GPUs and who has them, as a table or JSON. */
 #include "client/gpu_list.h"
 
 #include <inttypes.h>
@@ -7,17 +7,6 @@
 #include "client/table.h"
 #include "common/wire.h"
 
-static const struct column columns[] = {
-    {"GPU", COLUMN_NUMBER},
-    {"MODEL", .widest = 24},
-    {"STATE"},
-    {"USED", COLUMN_SIZE},
-    {"TOTAL", COLUMN_SIZE},
-    {"LOAD", COLUMN_PERCENT},
-    {"USER", .widest = 12},
-    {"JOB OR NOTE", .may_hang = true},
-};
-
 static const enum colour colours[] = {
     [GPU_STATE__FREE] = COLOUR_GREEN,      [GPU_STATE__ALLOCATED] = COLOUR_CYAN,
     [GPU_STATE__BUSY] = COLOUR_YELLOW,     [GPU_STATE__UNAVAILABLE] = COLOUR_RED,
@@ -25,7 +14,14 @@ static const enum colour colours[] = {
     [GPU_STATE__MIG] = COLOUR_DIM,
 };
 
-static json_t *gpu_to_json(const GpuInfo *gpu, const char *node)
+/* The box that the GPU's job is from, where that needs saying; else "". */
+static const char *job_node_of(const GpuInfo *gpu, const char *node, bool cluster)
+{
+    return gpu->job_id && is_empty(gpu->job_node) && (cluster || target_node) ? node
+                                                                              : gpu->job_node;
+}
+
+static json_t *gpu_to_json(const GpuInfo *gpu, const char *node, bool cluster)
 {
     struct label state = wire_enum_name(&gpu_state__descriptor, gpu->state);
     bool measured = gpu->memory_total > 0;
@@ -38,6 +34,8 @@ static json_t *gpu_to_json(const GpuInfo *gpu, const char *node)
     json_put(json, "state", json_string(state.text));
     json_put(json, "note", json_of_text(gpu->note));
     json_put(json, "job", json_of_number(gpu->job_id, (int64_t)gpu->job_id));
+    if (cluster || !is_empty(gpu->job_node))
+        json_put(json, "job_node", json_of_text(job_node_of(gpu, node, cluster)));
     json_put(json, "job_name", json_of_text(gpu->job_name));
     json_put(json, "user", json_of_text(gpu->user));
     json_put(json, "memory_total", json_of_number(measured, (int64_t)gpu->memory_total));
@@ -46,23 +44,28 @@ static json_t *gpu_to_json(const GpuInfo *gpu, const char *node)
     return json;
 }
 
-static void print_json(const GpuList *list)
+static void print_json(GpuList *const *lists, size_t count, bool cluster)
 {
     json_t *array = json_array();
-    for (size_t i = 0; i < list->n_gpus; i++)
-        json_array_append_new(array, gpu_to_json(list->gpus[i], list->node));
+    for (GpuList *const *list = lists; list < lists + count; list++)
+        for (size_t i = 0; i < (*list)->n_gpus; i++)
+            json_array_append_new(array, gpu_to_json((*list)->gpus[i], (*list)->node, cluster));
     json_print(array);
 }
 
-static void add_row(struct table *table, const GpuInfo *gpu)
+static void add_row(struct table *table, const GpuInfo *gpu, const char *node, bool cluster)
 {
     const char *use = gpu->note;
-    if (gpu->job_id)
-        use = arena_printf(table->arena, "%" PRIu64 " %s%s%s", gpu->job_id, gpu->job_name,
+    if (gpu->job_id) {
+        struct label id = target_qualify(arena_printf(table->arena, "%" PRIu64, gpu->job_id),
+                                         job_node_of(gpu, node, cluster));
+        use = arena_printf(table->arena, "%s %s%s%s", id.text, gpu->job_name,
                            is_empty(gpu->note) ? "" : "; ", gpu->note);
+    }
     struct label state = wire_enum_name(&gpu_state__descriptor, gpu->state);
     bool measured = gpu->memory_total > 0;
     struct cell row[] = {
+        {node},
         {.number = gpu->index},
         {gpu->is_virtual ? "virtual" : gpu->model},
         {state.text, .colour = gpu->state < COUNT_OF(colours) ? colours[gpu->state] : COLOUR_PLAIN},
@@ -75,22 +78,37 @@ static void add_row(struct table *table, const GpuInfo *gpu)
     table_add_row(table, row);
 }
 
-static void print_table(struct call *call, const GpuList *list)
+static void print_table(struct arena *arena, GpuList *const *lists, size_t count, bool cluster)
 {
-    struct table table = TABLE_OF(&call->arena, columns);
-    for (size_t i = 0; i < list->n_gpus; i++)
-        add_row(&table, list->gpus[i]);
-    table_print(&table);
+    const struct column columns[] = {
+        {"BOX", .widest = 16, .hidden = !cluster},
+        {"GPU", COLUMN_NUMBER},
+        {"MODEL", .widest = 24},
+        {"STATE"},
+        {"USED", COLUMN_SIZE},
+        {"TOTAL", COLUMN_SIZE},
+        {"LOAD", COLUMN_PERCENT},
+        {"USER", .widest = 12},
+        {"JOB OR NOTE", .may_hang = true},
+    };
+    struct table table = TABLE_OF(arena, columns);
+    for (GpuList *const *list = lists; list < lists + count; list++)
+        for (size_t i = 0; i < (*list)->n_gpus; i++)
+            add_row(&table, (*list)->gpus[i], (*list)->node, cluster);
+    if (table.cell_count > 0)
+        table_print(&table);
 }
 
-void gpu_list_print(struct call *call, const GpuList *list)
+void gpu_list_print(struct call *call, GpuList *const *lists, size_t count, bool cluster)
 {
     if (call->json)
-        print_json(list);
-    else if (list->n_gpus > 0)
-        print_table(call, list);
-    else if (is_empty(list->problem))
-        terminal_say("%s has no GPUs; jobs run on its CPU", list->node);
-    if (!is_empty(list->problem))
-        terminal_say("%s: %s", list->node, list->problem);
+        print_json(lists, count, cluster);
+    else
+        print_table(&call->arena, lists, count, cluster);
+    for (GpuList *const *list = lists; list < lists + count; list++) {
+        if (!is_empty((*list)->problem))
+            terminal_say("%s: %s", (*list)->node, (*list)->problem);
+        else if ((*list)->n_gpus == 0 && !call->json)
+            terminal_say("%s has no GPUs; jobs run on its CPU", (*list)->node);
+    }
 }

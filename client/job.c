@@ -1,10 +1,10 @@
 /* A job as the daemon describes it, put into words, an exit status or JSON. */
 #include "client/job.h"
 
-#include <inttypes.h>
-
 #include "client/jobfile/jobfile.h"
+#include "client/placement.h"
 #include "client/standing.h"
+#include "client/target.h"
 #include "client/verdict.h"
 #include "common/text.h"
 #include "common/wire.h"
@@ -63,11 +63,17 @@ struct label job_gpus(const JobInfo *job)
 {
     struct label label = {""};
     const char *mark = job->virtual_gpus ? " (virtual)" : "";
+    bool needs = job->n_placement == 0;
     if (job->n_gpu_ids > 0)
         snprintf(label.text, sizeof label.text, "%.80s%s",
                  units_ranges(job->gpu_ids, job->n_gpu_ids).text, mark);
-    else if (job->gpus > 0 && !job_has_ended(job))
-        snprintf(label.text, sizeof label.text, "needs %u%s", job->gpus, mark);
+    else if (job->gpus == 0 || (needs && job_has_ended(job)))
+        return label;
+    else if (job->nodes > 1)
+        snprintf(label.text, sizeof label.text, "%s%ux%u%s", needs ? "needs " : "", job->nodes,
+                 job->gpus, mark);
+    else
+        snprintf(label.text, sizeof label.text, "%s%u%s", needs ? "needs " : "", job->gpus, mark);
     return label;
 }
 
@@ -76,13 +82,31 @@ struct label job_processes(const JobInfo *job)
     struct label label = {"1 self-launching process"};
     if (!job->self_launched)
         snprintf(label.text, sizeof label.text, "%u rank%s", job->ranks, text_plural(job->ranks));
+    else if (job->ranks > 1)
+        snprintf(label.text, sizeof label.text, "%u self-launching processes", job->ranks);
     return label;
 }
 
 static void say_sweep_state(const SweepInfo *sweep)
 {
     AUTO_ARENA struct arena arena = {0};
-    terminal_say("sweep %s: %s", standing_ids(sweep).text, standing_counts(&arena, sweep));
+    terminal_say("sweep %s: %s", target_qualify(standing_ids(sweep).text, target_node).text,
+                 standing_counts(&arena, sweep));
+}
+
+static void add_whereabouts(struct buffer *text, const JobInfo *job)
+{
+    AUTO_ARENA struct arena arena = {0};
+    buffer_printf(text, "%s on ", job_processes(job).text);
+    if (job->n_placement > 0)
+        buffer_printf(text, "%s%s", placement_boxes(&arena, job), job->gpus ? ", " : "");
+    if (job->n_gpu_ids > 0)
+        buffer_printf(text, "GPU%s %s", text_plural(job->n_gpu_ids), job_gpus(job).text);
+    else if (job->gpus > 0)
+        buffer_printf(text, "%u GPU%s%s%s", job->gpus, text_plural(job->gpus),
+                      job->nodes > 1 ? " each" : "", job->virtual_gpus ? " (virtual)" : "");
+    else if (job->n_placement == 0)
+        buffer_add_string(text, "the CPU");
 }
 
 void job_say_state(const JobInfo *job)
@@ -94,11 +118,8 @@ void job_say_state(const JobInfo *job)
     AUTO_BUFFER struct buffer text = {0};
     if (job->state != JOB_STATE__RUNNING)
         buffer_add_string(&text, job_state_name(job).text);
-    else if (job->n_gpu_ids == 0)
-        buffer_printf(&text, "%s on the CPU", job_processes(job).text);
     else
-        buffer_printf(&text, "%s on GPU%s %s", job_processes(job).text, text_plural(job->n_gpu_ids),
-                      job_gpus(job).text);
+        add_whereabouts(&text, job);
 
     if (job_has_ended(job) && job->started_at)
         buffer_printf(&text, " after %s", units_duration(job_run_time(job)).text);
@@ -107,7 +128,7 @@ void job_say_state(const JobInfo *job)
     struct label in_line = standing_in_line(job, clock_wall());
     if (*in_line.text)
         buffer_printf(&text, "; %s", in_line.text);
-    terminal_say("job %" PRIu64 ": %s", job->id, text.data);
+    terminal_say("job %s: %s", target_id(job->id).text, text.data);
 }
 
 void job_say_end(const JobInfo *job)
@@ -117,7 +138,7 @@ void job_say_end(const JobInfo *job)
     if (verdict && !is_empty(verdict->hint))
         terminal_say("hint: %s", verdict->hint);
     if (verdict || job->state == JOB_STATE__FAILED)
-        terminal_say("for more, run: dtrain-submit why %" PRIu64, job->id);
+        terminal_say("for more, run: dtrain-submit why %s", target_id(job->id).text);
 }
 
 static json_t *rank_to_json(const Rank *rank)
@@ -125,6 +146,8 @@ static json_t *rank_to_json(const Rank *rank)
     bool exited = rank->ended_at && !rank->signal;
     json_t *json = json_object();
     json_put(json, "rank", json_integer(rank->rank));
+    if (!is_empty(rank->node))
+        json_put(json, "node", json_of_text(rank->node));
     json_put(json, "pid", json_of_number(rank->pid, rank->pid));
     json_put(json, "ended_at", json_of_time(rank->ended_at));
     json_put(json, "exit_code", json_of_number(exited, rank->exit_code));
@@ -197,6 +220,7 @@ json_t *job_to_json(const JobInfo *job, const JobDetails *details)
     json_put(json, "virtual_gpus", json_boolean(job->virtual_gpus));
     json_put(json, "launch", json_string(job->self_launched ? "self" : "ranks"));
     json_put(json, "ranks", json_integer(job->ranks));
+    placement_put_json(json, job);
     json_put(json, "attempts", json_integer(job->attempts));
     json_put(json, "submitted_at", json_of_time(job->submitted_at));
     json_put(json, "started_at", json_of_time(job->started_at));

@@ -20,7 +20,7 @@ int64_t job_run_time(const JobInfo *job);
 struct label job_state_name(const JobInfo *job);
 enum colour job_state_colour(const JobInfo *job);
 
-/* "0-3", "0-3 (virtual)", "needs 2", or "" for a job without GPUs. */
+/* "0-3", "0-3 (virtual)", "needs 2", "2x4" for 2 nodes of 4, or "" for a job without GPUs. */
 struct label job_gpus(const JobInfo *job);
 
 /* "4 ranks" or "1 self-launching process". */

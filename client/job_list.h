@@ -1,11 +1,15 @@
 /* Lists of jobs, gathered from the daemon's pages. */
 #pragma once
 
-#include "client/command.h"
+#include "client/cluster.h"
 #include "client/json.h"
 
-/* The newest `most` jobs that `request` asks for, oldest first, into an empty list. */
-int job_list_fetch(struct call *call, ListRequest *request, size_t most, JobList *list);
+/*
+ * The newest `most` jobs that `request` asks for, oldest first, into an empty list. They are from
+ * all `boxes` without a problem; a sweep is looked for only at the target.
+ */
+int job_list_fetch(struct call *call, ListRequest *request, size_t most, JobList *list,
+                   struct boxes *boxes);
 
 /* Fails with -EPERM unless job `id` is part of a sweep. */
 int job_list_check_sweep(struct call *call, uint64_t id);

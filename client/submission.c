@@ -39,6 +39,8 @@ static int send_job(struct call *call, const struct jobfile *job, SubmitRequest 
                     Reply **reply)
 {
     int r = command_ask(call, REQUEST_OF(SUBMIT, submit, request), reply);
+    if (r == -EPERM && (*reply)->refusal->kind == REFUSAL_KIND__UNREACHABLE)
+        r = -ECONNRESET;
     if (r == -EINVAL || r == -EPERM)
         return error_say(&call->error, r, "%s",
                          jobfile_locate(job, (*reply)->refusal->key, (*reply)->refusal->message));
@@ -79,7 +81,7 @@ static int rehearse(struct call *call, const struct jobfile *job, SubmitRequest 
 static void announce(const struct call *call, const JobInfo *job)
 {
     if (!call->json)
-        printf("%" PRIu64 "\n", job->id);
+        puts(target_id(job->id).text);
     else if (submission_options.follow)
         json_print_line(job_to_json(job, NULL));
     else if (!submission_options.wait)
@@ -115,7 +117,7 @@ static int announce_sweep(struct call *call, const JobInfo *first, JobList *memb
 {
     const SweepInfo *sweep = first->sweep;
     for (uint32_t i = 0; !call->json && i < sweep->size; i++)
-        printf("%" PRIu64 "\n", sweep->id + i);
+        puts(target_id(sweep->id + i).text);
     bool stays = submission_options.follow || submission_options.wait;
     bool needs_members = stays || call->json || !standing_is_whole_sweep(first);
     int r = needs_members ? job_list_fetch_sweep(call, sweep->id, members) : 0;

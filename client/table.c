@@ -177,7 +177,22 @@ static void add_row(const struct layout *layout, const struct cell *cells)
     buffer_add_char(layout->out, '\n');
 }
 
-void table_render(const struct table *table, const struct terminal *terminal, struct buffer *out)
+static struct table without_hidden(const struct table *table)
+{
+    struct column *columns = NULL;
+    struct table shown = {table->arena};
+    for (size_t i = 0; i < table->column_count; i++)
+        if (!table->columns[i].hidden)
+            ARENA_PUSH(table->arena, columns, shown.column_count, table->columns[i]);
+    for (size_t at = 0; at < table->cell_count; at += table->column_count)
+        for (size_t i = 0; i < table->column_count; i++)
+            if (!table->columns[i].hidden)
+                ARENA_PUSH(table->arena, shown.cells, shown.cell_count, table->cells[at + i]);
+    shown.columns = columns;
+    return shown;
+}
+
+static void render(const struct table *table, const struct terminal *terminal, struct buffer *out)
 {
     struct layout layout = {.table = table, .terminal = terminal, .out = out};
     layout.widths = arena_alloc(table->arena, table->column_count, sizeof *layout.widths);
@@ -193,6 +208,13 @@ void table_render(const struct table *table, const struct terminal *terminal, st
     }
     for (size_t at = 0; at < table->cell_count; at += table->column_count)
         add_row(&layout, &table->cells[at]);
+}
+
+void table_render(const struct table *table, const struct terminal *terminal, struct buffer *out)
+{
+    struct table shown = without_hidden(table);
+    if (shown.columns)
+        render(&shown, terminal, out);
 }
 
 void table_print(const struct table *table)

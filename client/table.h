@@ -18,6 +18,7 @@ struct column {
     const char *title; /* if the first column has none, the table has no heading */
     enum column_type type;
     size_t widest; /* on a terminal, longer text is cut; 0 for no limit */
+    bool hidden;   /* rows have a cell for it, but the table is laid out without it */
 
     /* For a last column of text, on a terminal. */
     bool may_hang;       /* if it has little room, long text goes below its row */

@@ -1,16 +1,30 @@
 /* dtrain-submit check: runs the GPU self-test as a job. */
+#include "client/cluster.h"
+#include "client/jobfile/value.h"
+#include "client/json.h"
 #include "client/submission.h"
-#include "common/units.h"
+#include "common/spec.h"
 
 static struct {
     const char *gpus;
     const char *gpu_ids;
-} options;
+    int64_t nodes;
+    const char *hosts;
+} options = {.nodes = NOT_GIVEN};
 
 static const struct flag flags[] = {
-    {"gpus", 0, "N", "test any N GPUs", .text = &options.gpus},
+    {"gpus", 0, "N", "test any N GPUs of each box", .text = &options.gpus},
     {"gpu-ids", 0, "IDS", "test these GPUs, as in 0,2-3", .text = &options.gpu_ids},
+    {"nodes", 0, "N", "test N boxes in one job", .number = &options.nodes},
+    {"hosts", 0, "BOXES", "test these boxes, as in box1,box2", .text = &options.hosts},
     {0},
+};
+
+/* The boxes that the test may run on. */
+struct choice {
+    const char *hosts;
+    int64_t count;
+    int gpus; /* that can be tested on every one of them */
 };
 
 static bool is_in_service(const GpuInfo *gpu)
@@ -20,8 +34,11 @@ static bool is_in_service(const GpuInfo *gpu)
 }
 
 /* Returns how many GPUs can be tested, which is at least one; or fails. */
-static int count_testable(const GpuList *list, struct error *error)
+static int count_testable(const BoxReply *box, struct error *error)
 {
+    if (!is_empty(box->problem))
+        return error_say(error, -ENODEV, "%s", box->problem);
+    const GpuList *list = box->gpus;
     if (list->n_gpus == 0 && !is_empty(list->problem))
         return error_say(error, -ENODEV, "%s has no GPU to test: %s", list->node, list->problem);
     if (list->n_gpus == 0 || list->gpus[0]->is_virtual)
@@ -36,9 +53,64 @@ static int count_testable(const GpuList *list, struct error *error)
     return count;
 }
 
-static int describe_job(struct call *call, struct jobfile *job, int testable)
+static int choose(struct call *call, const BoxReply *box, struct choice *choice)
 {
-    const char *all = options.gpu_ids ? NULL : arena_printf(&call->arena, "%d", testable);
+    int gpus = count_testable(box, &call->error);
+    if (gpus < 0)
+        return gpus;
+    choice->gpus = choice->count ? MIN(choice->gpus, gpus) : gpus;
+    choice->hosts =
+        choice->count ? arena_printf(&call->arena, "%s,%s", choice->hosts, box->node) : box->node;
+    choice->count++;
+    return 0;
+}
+
+static int choose_named(struct call *call, const struct boxes *boxes, const char *name,
+                        struct choice *choice)
+{
+    for (size_t i = 0; i < boxes->count; i++)
+        if (streq(boxes->items[i]->node, name))
+            return choose(call, boxes->items[i], choice);
+    return error_say(&call->error, -ENODEV,
+                     "no box that answers is called \"%s\"; dtrain-submit nodes lists them", name);
+}
+
+/* If there are too few, the error says what rules out the last of the others. */
+static int choose_any(struct call *call, const struct boxes *boxes, struct choice *choice)
+{
+    int64_t wanted = options.nodes = MAX(options.nodes, 1);
+    if (wanted > (int64_t)boxes->count)
+        return error_say(&call->error, -ENODEV, "--nodes is more than the %zu that are known here",
+                         boxes->count);
+    for (size_t i = 0; i < boxes->count; i++)
+        choose(call, boxes->items[i], choice);
+    return choice->count < wanted ? -ENODEV : 0;
+}
+
+static int choose_boxes(struct call *call, struct choice *choice)
+{
+    Spec asked = SPEC__INIT;
+    AUTO_JSON json_t *hosts = options.hosts ? json_string_nocheck(options.hosts) : json_null();
+    if (value_assign(spec_key_find("hosts"), hosts, &asked, &call->arena, &call->error) < 0)
+        return -EINVAL;
+    cluster_local_only = !options.hosts && options.nodes <= 1;
+    GpusRequest request = GPUS_REQUEST__INIT;
+    struct boxes boxes;
+    int r = cluster_ask(call, REQUEST_OF(GPUS, gpus, &request), &boxes);
+    if (r < 0)
+        return r;
+    if (!spec_names_hosts(&asked))
+        return choose_any(call, &boxes, choice);
+    for (size_t i = 0; i < asked.n_hosts && r == 0; i++)
+        r = choose_named(call, &boxes, asked.hosts[i], choice);
+    return r;
+}
+
+static int describe_job(struct call *call, struct jobfile *job, const struct choice *choice)
+{
+    struct arena *arena = &call->arena;
+    const char *all = options.gpu_ids ? NULL : arena_printf(arena, "%d", choice->gpus);
+    int64_t nodes = options.nodes == NOT_GIVEN ? choice->count : options.nodes;
     const char *const keys[][2] = {
         {"name", "check"},
         {"command", "[\"true\"]"},
@@ -47,6 +119,8 @@ static int describe_job(struct call *call, struct jobfile *job, int testable)
         {"workdir", "/"},
         {"gpu_ids", options.gpu_ids},
         {"gpus", options.gpus ? options.gpus : all},
+        {"nodes", cluster_local_only ? NULL : arena_printf(arena, "%u", (unsigned)nodes)},
+        {"hosts", cluster_local_only ? NULL : choice->hosts},
     };
     uint64_t count;
     if (options.gpus && (units_parse_count(options.gpus, UINT32_MAX, &count) < 0 || count == 0))
@@ -60,17 +134,14 @@ static int describe_job(struct call *call, struct jobfile *job, int testable)
 
 static int run(struct call *call)
 {
-    GpusRequest request = GPUS_REQUEST__INIT;
-    Reply *reply;
-    int r = command_ask(call, REQUEST_OF(GPUS, gpus, &request), &reply);
+    if (options.nodes == 0)
+        return error_say(&call->error, -EINVAL, "--nodes takes a whole number from 1");
+    struct choice choice = {0};
+    int r = choose_boxes(call, &choice);
     if (r < 0)
         return r;
-    int testable = count_testable(reply->gpus, &call->error);
-    if (testable < 0)
-        return testable;
-
     struct jobfile *job = jobfile_new(&call->arena);
-    r = describe_job(call, job, testable);
+    r = describe_job(call, job, &choice);
     if (r < 0)
         return r;
     submission_options.follow = true;
@@ -82,7 +153,8 @@ const struct command command_check = {
     .usage = "",
     .summary = "test the GPUs' memory and an all-reduce",
     .details = "The test is a job, and waits for its GPUs as any other does. By default it\n"
-               "takes all that are in service. Exits with 0 only if they pass.",
+               "takes all that are in service, or on several boxes as many as each has.\n"
+               "Exits with 0 only if they pass.",
     .flags = flags,
     .run = run,
 };

@@ -8,6 +8,7 @@ static const char *reason;
 
 static const struct flag drain_flags[] = {
     {"reason", 0, "TEXT", "shown to whoever lists the GPUs", .text = &reason},
+    TARGET_FLAG,
     {0},
 };
 
@@ -40,7 +41,7 @@ static int run(struct call *call)
     r = command_ask(call, REQUEST_OF(DRAIN, drain, &request), &reply);
     if (r < 0)
         return r;
-    gpu_list_print(call, reply->gpus);
+    gpu_list_print(call, &reply->gpus, 1, false);
     return 0;
 }
 
@@ -60,6 +61,7 @@ const struct command command_undrain = {
     .summary = "put drained or quarantined GPUs back in service",
     .details = "For administrators. Without a GPU, it ends a drain of the whole box, and\n"
                "leaves single GPUs as they are.",
+    .flags = (const struct flag[]){TARGET_FLAG, {0}},
     .most_operands = SIZE_MAX,
     .run = run,
 };

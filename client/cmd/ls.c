@@ -1,7 +1,10 @@
 /* dtrain-submit ls: lists jobs. */
+#include <inttypes.h>
+
 #include "client/command.h"
 #include "client/job.h"
 #include "client/job_list.h"
+#include "client/placement.h"
 #include "client/standing.h"
 #include "client/table.h"
 #include "common/text.h"
@@ -21,6 +24,7 @@ static const struct flag flags[] = {
     {"state", 's', "STATE", "only these states, as in failed,lost", .list = &options.states},
     {"limit", 'n', "N", "only the newest N", .number = &options.limit},
     {"sweep", 0, "ID", "the jobs of one sweep, with their points", .text = &options.sweep},
+    CLUSTER_LOCAL_FLAG,
     {0},
 };
 
@@ -79,6 +83,8 @@ static void add_count(struct buffer *marks, size_t count, const char *noun)
 static const char *remark_on(struct arena *arena, const JobInfo *job)
 {
     AUTO_BUFFER struct buffer marks = {0};
+    if (job->n_placement > 0)
+        add_mark(&marks, arena_printf(arena, "on %s", placement_boxes(arena, job)));
     add_mark(&marks, standing_in_line(job, clock_wall()).text);
     add_count(&marks, job->attempts ? job->attempts - 1 : 0, "restart");
     add_count(&marks, job->n_warnings, "warning");
@@ -88,12 +94,13 @@ static const char *remark_on(struct arena *arena, const JobInfo *job)
     return marks.size ? arena_printf(arena, "[%s]%s%s", marks.data, *text ? " " : "", text) : text;
 }
 
-static void add_job(struct table *table, const JobInfo *job)
+static void add_job(struct table *table, const JobInfo *job, const char *node)
 {
+    struct label id = target_qualify(arena_printf(table->arena, "%" PRIu64, job->id), node);
     struct label state = job_state_name(job);
     struct label gpus = job_gpus(job);
     struct cell row[] = {
-        {.number = (int64_t)job->id},
+        {id.text},
         {job->name},
         {options.sweep ? standing_point(table->arena, job) : job->user},
         {state.text, .colour = job_state_colour(job)},
@@ -105,11 +112,11 @@ static void add_job(struct table *table, const JobInfo *job)
     table_add_row(table, row);
 }
 
-static void add_sweep(struct table *table, const JobInfo *entry)
+static void add_sweep(struct table *table, const JobInfo *entry, const char *node)
 {
     JobInfo whole = *entry;
     whole.state = standing_leading_state(entry->sweep);
-    struct label ids = standing_ids(entry->sweep);
+    struct label ids = target_qualify(standing_ids(entry->sweep).text, node);
     struct label state = job_state_name(&whole);
     const char *reason = entry->state == whole.state && !job_has_ended(entry) ? entry->reason : "";
     struct cell row[] = {
@@ -126,7 +133,7 @@ static void add_sweep(struct table *table, const JobInfo *entry)
     table_add_row(table, row);
 }
 
-static void print_table(struct call *call, const JobList *list)
+static void print_table(struct call *call, const JobList *list, bool name_boxes)
 {
     struct column layout[COUNT_OF(columns)];
     memcpy(layout, columns, sizeof columns);
@@ -134,10 +141,11 @@ static void print_table(struct call *call, const JobList *list)
         layout[USER_COLUMN] = (struct column){"POINT", .widest = 48};
     struct table table = TABLE_OF(&call->arena, layout);
     for (size_t i = 0; i < list->n_jobs; i++) {
+        const char *node = name_boxes ? list->jobs[i]->owner_node : NULL;
         if (standing_is_whole_sweep(list->jobs[i]))
-            add_sweep(&table, list->jobs[i]);
+            add_sweep(&table, list->jobs[i], node);
         else
-            add_job(&table, list->jobs[i]);
+            add_job(&table, list->jobs[i], node);
     }
     table_print(&table);
 }
@@ -162,15 +170,18 @@ static int run(struct call *call)
     if (r < 0)
         return r;
     JobList list = JOB_LIST__INIT;
+    struct boxes boxes;
     r = job_list_fetch(call, &request,
-                       options.limit == NOT_GIVEN ? SIZE_MAX : (size_t)options.limit, &list);
+                       options.limit == NOT_GIVEN ? SIZE_MAX : (size_t)options.limit, &list,
+                       &boxes);
     if (r < 0)
         return r;
 
     if (call->json)
         json_print(job_list_to_json(&list));
     else
-        print_table(call, &list);
+        print_table(call, &list, boxes.count > 1 || target_node);
+    cluster_say_problems(&boxes);
     return 0;
 }
 

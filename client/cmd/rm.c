@@ -1,6 +1,4 @@
 /* dtrain-submit rm: forgets jobs that have ended. */
-#include <inttypes.h>
-
 #include "client/each_job.h"
 #include "client/job.h"
 #include "client/job_list.h"
@@ -26,9 +24,9 @@ static int remove_sweep(struct call *call, uint64_t id, json_t **report)
     for (size_t i = 0; i < members.n_jobs; i++)
         if (!job_has_ended(members.jobs[i]))
             return error_say(&call->error, -EPERM,
-                             "job %" PRIu64 " of the sweep has not ended; wait for it, or run "
-                             "dtrain-submit cancel --sweep %" PRIu64,
-                             members.jobs[i]->id, id);
+                             "job %s of the sweep has not ended; wait for it, or run "
+                             "dtrain-submit cancel --sweep %s",
+                             target_id(members.jobs[i]->id).text, target_id(id).text);
     *report = json_array();
     for (size_t i = 0; i < members.n_jobs && r == 0; i++) {
         json_t *removed = NULL;

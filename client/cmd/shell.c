@@ -42,15 +42,16 @@ static int describe_job(struct call *call, struct jobfile *job, char *path)
     return jobfile_set(job, "launch", "self", &call->error);
 }
 
-/* A shell is one process, which runs once. */
+/* A shell is one process, which runs once, and on this box. */
 static int check_keys(struct call *call)
 {
-    static const char *const unfit[] = {"command", "launch", "sweep", "max_restarts"};
+    static const char *const unfit[] = {"command",      "launch", "sweep",
+                                        "max_restarts", "nodes",  "hosts"};
     for (size_t i = 0; i < call->job_keys.count; i += 2)
         for (size_t k = 0; k < COUNT_OF(unfit); k++)
             if (spec_key_find(call->job_keys.items[i]) == spec_key_find(unfit[k]))
                 return error_say(&call->error, -EINVAL,
-                                 "a shell is one process that runs once; leave out --%s",
+                                 "a shell is one process that runs once, here; leave out --%s",
                                  call->job_keys.items[i]);
     return 0;
 }

@@ -5,6 +5,7 @@
 #include "client/job.h"
 #include "client/jobfile/jobfile.h"
 #include "client/page.h"
+#include "client/placement.h"
 #include "client/standing.h"
 #include "client/verdict.h"
 
@@ -43,6 +44,8 @@ static void print_summary(struct arena *arena, const JobInfo *job, const Resolve
     add_standing(&table, job);
     page_add_field(&table, "GPUs", job_gpus(job).text);
     page_add_field(&table, "processes", job_processes(job).text);
+    for (uint32_t i = 0; i < job->n_placement; i++)
+        page_add_field(&table, arena_printf(arena, "node %u", i), placement_of_node(arena, job, i));
     page_add_field(&table, "submitted", table_local_time(job->submitted_at).text);
     page_add_field(&table, "started", table_local_time(job->started_at).text);
     page_add_field(&table, "ended", table_local_time(job->ended_at).text);
@@ -97,6 +100,30 @@ static void print_attempt_fields(struct arena *arena, const AttemptInfo *attempt
     table_print(&table);
 }
 
+static void print_ranks(struct arena *arena, const AttemptInfo *attempt)
+{
+    const struct column columns[] = {
+        {"RANK", COLUMN_NUMBER},
+        {"BOX", .hidden = is_empty(attempt->ranks[0]->node)},
+        {"PID", COLUMN_NUMBER},
+        {"ENDED", COLUMN_TIME},
+        {"OUTCOME"},
+    };
+    struct table table = TABLE_OF(arena, columns);
+    for (size_t i = 0; i < attempt->n_ranks; i++) {
+        const Rank *rank = attempt->ranks[i];
+        struct cell row[] = {
+            {.number = rank->rank},
+            {rank->node},
+            {.number = rank->pid ? (int64_t)rank->pid : -1},
+            {.number = rank->ended_at},
+            {rank_outcome(arena, rank, attempt)},
+        };
+        table_add_row(&table, row);
+    }
+    table_print(&table);
+}
+
 static void print_attempt(struct arena *arena, const JobInfo *job, const AttemptInfo *attempt)
 {
     AUTO_BUFFER struct buffer heading = {0};
@@ -109,22 +136,8 @@ static void print_attempt(struct arena *arena, const JobInfo *job, const Attempt
         buffer_printf(&heading, ", master port %u", attempt->master_port);
     page_print_heading(heading.data);
     print_attempt_fields(arena, attempt);
-
-    static const struct column columns[] = {
-        {"RANK", COLUMN_NUMBER}, {"PID", COLUMN_NUMBER}, {"ENDED", COLUMN_TIME}, {"OUTCOME"}};
-    struct table table = TABLE_OF(arena, columns);
-    for (size_t i = 0; i < attempt->n_ranks; i++) {
-        const Rank *rank = attempt->ranks[i];
-        struct cell row[] = {
-            {.number = rank->rank},
-            {.number = rank->pid ? (int64_t)rank->pid : -1},
-            {.number = rank->ended_at},
-            {rank_outcome(arena, rank, attempt)},
-        };
-        table_add_row(&table, row);
-    }
     if (attempt->n_ranks > 0)
-        table_print(&table);
+        print_ranks(arena, attempt);
 }
 
 static void print_details(struct arena *arena, const JobInfo *job, const JobDetails *details)

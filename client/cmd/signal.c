@@ -1,6 +1,4 @@
 /* dtrain-submit signal: sends a signal to a running job. */
-#include <inttypes.h>
-
 #include "client/command.h"
 #include "client/job.h"
 
@@ -21,7 +19,7 @@ static int run(struct call *call)
     r = command_ask(call, REQUEST_OF(SIGNAL, signal, &request), &reply);
     if (r < 0)
         return r;
-    terminal_say("job %" PRIu64 ": sent signal %s", request.id, units_signal(number).text);
+    terminal_say("job %s: sent signal %s", target_id(request.id).text, units_signal(number).text);
     if (call->json)
         json_print(job_to_json(reply->job, NULL));
     return 0;

@@ -1,6 +1,4 @@
 /* dtrain-submit stacks: where each Python process of a running job stands. */
-#include <inttypes.h>
-
 #include "client/command.h"
 #include "client/json.h"
 #include "client/page.h"
@@ -65,8 +63,8 @@ static int run(struct call *call)
     else
         print_groups(&call->arena, &groups);
     if (groups.count == 0 || groups.items[0].stack->n_frames == 0)
-        return error_say(&call->error, -ESRCH, "job %" PRIu64 " has no Python stack to show",
-                         request.id);
+        return error_say(&call->error, -ESRCH, "job %s has no Python stack to show",
+                         target_id(request.id).text);
     return 0;
 }
 

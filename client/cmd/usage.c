@@ -8,6 +8,7 @@ static int64_t days = 30;
 
 static const struct flag flags[] = {
     {"days", 'd', "N", "the last N days, in place of 30; 0 for all time", .number = &days},
+    TARGET_FLAG,
     {0},
 };
 

@@ -1,9 +1,8 @@
 /* dtrain-submit why: the reason for a job's failure, or for its wait. */
-#include <inttypes.h>
-
 #include "client/command.h"
 #include "client/job.h"
 #include "client/page.h"
+#include "client/placement.h"
 #include "client/standing.h"
 #include "client/verdict.h"
 
@@ -37,7 +36,8 @@ static const char *next_step(struct arena *arena, const JobInfo *job)
     const char *slot = next ? strstr(next, "{}") : NULL;
     if (!slot)
         return next;
-    return arena_printf(arena, "%.*s%" PRIu64 "%s", (int)(slot - next), next, job->id, slot + 2);
+    return arena_printf(arena, "%.*s%s%s", (int)(slot - next), next, target_id(job->id).text,
+                        slot + 2);
 }
 
 static const char *state_and_age(struct arena *arena, const JobInfo *job)
@@ -63,6 +63,8 @@ static const char *culprit(struct arena *arena, const JobInfo *job, const Verdic
                       job->virtual_gpus ? " (virtual)" : "");
     if (text.size && !is_empty(verdict->node))
         buffer_printf(&text, ", on %s", verdict->node);
+    else if (job->nodes > 0)
+        buffer_add_string(&text, verdict->node);
     return arena_strdup(arena, buffer_text(&text));
 }
 
@@ -87,9 +89,10 @@ static void add_verdict(struct table *fields, const JobInfo *job, const Verdict 
 static void print_facts(struct arena *arena, const JobInfo *job, const JobDetails *details)
 {
     struct table fields = page_fields(arena);
-    page_add_field(
-        &fields, "job",
-        arena_printf(arena, "%" PRIu64 " (%s), %s", job->id, job->name, state_and_age(arena, job)));
+    page_add_field(&fields, "job",
+                   arena_printf(arena, "%s (%s), %s", target_id(job->id).text, job->name,
+                                state_and_age(arena, job)));
+    page_add_field(&fields, "boxes", placement_boxes(arena, job));
     page_add_field(&fields, "point", standing_point(arena, job));
     page_add_field(&fields, "place", standing_in_line(job, clock_wall()).text);
     if (job_verdict(job))

@@ -156,6 +156,11 @@ static int read_number(const struct reader *reader, const json_t *value)
 static int read_ids(const struct reader *reader, const json_t *value)
 {
     char *rest = number_text(value, reader->arena);
+    if (text_after(reader->key->name, "after") && strchr(rest, '@'))
+        return error_in_key(reader->error, reader->key->name,
+                            "a job can wait only for jobs of the box that it is submitted to; "
+                            "submit it there, and leave the @ out of \"%s\"",
+                            reader->key->name);
     for (char *item; (item = strsep(&rest, ",\n"));) {
         char *dash = *item ? strchr(item + 1, '-') : NULL;
         if (dash)

@@ -35,6 +35,11 @@ GpuList *census_describe_gpus(const struct daemon *daemon, struct arena *arena)
             gpu->job_name = live->job.spec->name;
             gpu->user = (char *)live->job.user;
         }
+        const PartRecord *part = live ? live->job.standing->part : NULL;
+        if (part) {
+            gpu->job_id = part->key->job;
+            gpu->job_node = part->key->owner;
+        }
         if (live && job_has_ended(&live->job))
             gpu->note = "the job has ended, but some of its processes cannot be killed";
         ARENA_PUSH(arena, list->gpus, list->n_gpus, gpu);

@@ -43,6 +43,42 @@ static void describe_standing(struct arena *arena, const struct job *job, JobInf
     info->sweep->size = job->standing->sweep_size;
 }
 
+static void add_place(struct arena *arena, JobInfo *info, const char *node)
+{
+    Placement *place = wire_new(arena, &placement__descriptor);
+    place->node = arena_strdup(arena, node);
+    ARENA_PUSH(arena, info->placement, info->n_placement, place);
+}
+
+void describe_placement_by_ranks(struct arena *arena, Rank *const *ranks, size_t count,
+                                 JobInfo *info)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!is_empty(ranks[i]->node) && (i == 0 || !streq(ranks[i]->node, ranks[i - 1]->node)))
+            add_place(arena, info, ranks[i]->node);
+}
+
+static void describe_boxes(struct call *call, const struct job *job, JobInfo *info)
+{
+    const Allocation *allocation = job->attempt.allocation;
+    RunnerKind runner =
+        allocation ? allocation->runner : delegation_runner(&call->daemon->config, job->spec);
+    if (runner == RUNNER_KIND__LOCAL)
+        return;
+    info->nodes = spec_node_count(job->spec);
+    info->ranks *= info->nodes;
+    info->virtual_gpus = job->spec->gpus && call->daemon->ledger.is_virtual;
+    if (job_is_waiting(job))
+        return;
+
+    const GangPlan *plan = job->recovery->gang;
+    const Report *report = job->attempt.report;
+    for (size_t i = 0; plan && plan->go && i < plan->n_members; i++)
+        add_place(&call->arena, info, plan->members[i]->node);
+    if (!plan && report)
+        describe_placement_by_ranks(&call->arena, report->ranks, report->n_ranks, info);
+}
+
 /* A reason or a warning can quote the job's command, paths and output. */
 static void describe_private(const struct job *job, JobInfo *info, struct arena *arena)
 {
@@ -97,6 +133,7 @@ JobInfo *describe_job(struct call *call, const struct job *job)
     for (size_t i = 0; allocation && i < allocation->n_gpu_ids; i++)
         ARENA_PUSH(arena, info->gpu_ids, info->n_gpu_ids, allocation->gpu_ids[i]);
 
+    describe_boxes(call, job, info);
     describe_standing(arena, job, info);
     if (job->attempt.verdict)
         info->verdict = describe_verdict(call, job);

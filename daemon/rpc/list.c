@@ -27,6 +27,8 @@ static void offer(struct page *page, const struct job *job)
     if (is_full(page) || job->id >= filter->before_id || job->id < page->first_id ||
         !(filter->states >> job->state & 1) || (filter->user && !streq(filter->user, job->user)))
         return;
+    if (job->standing->part) /* its owner lists the whole job */
+        return;
     if (list->n_jobs == page->limit) {
         list->next_before_id = list->jobs[list->n_jobs - 1]->id;
         return;

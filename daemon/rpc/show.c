@@ -36,10 +36,14 @@ static void on_history_committed(void *context, const struct error *failure)
     details.resolved = job->resolved;
     overlay_report(job, &details);
     for (size_t i = 0; i < details.n_attempts; i++)
-        if (details.attempts[i]->verdict)
+        if (details.attempts[i]->verdict && is_empty(details.attempts[i]->verdict->node))
             details.attempts[i]->verdict->node = (char *)call->daemon->config.node_name;
     call->reply.details = &details;
-    call->reply.job = describe_job(call, job);
+    JobInfo *info = call->reply.job = describe_job(call, job);
+    if (info->n_placement == 0 && details.n_attempts > 0 && job_has_ended(job)) {
+        const AttemptInfo *last = details.attempts[details.n_attempts - 1];
+        describe_placement_by_ranks(&call->arena, last->ranks, last->n_ranks, info);
+    }
     call_reply(call);
 }
 
