@@ -160,11 +160,30 @@ static void check_state(const struct exam *exam)
         FIND_OK(exam, "%s has %s free", daemon->config.state_dir, units_size(room).text);
 }
 
+static void check_slurm(const struct exam *exam)
+{
+    const struct clerk *clerk = &exam->daemon->slurm.clerk;
+    if (*clerk->problem.message)
+        find(exam, HEALTH__PROBLEM, "try squeue with the PATH and SLURM_CONF that dtraind has",
+             "jobs stay as they are until it answers: %s", clerk->problem.message);
+    else if (!clerk->answered_at)
+        find(exam, HEALTH__OFF, "ask again in a moment", "it has not answered yet");
+    else
+        FIND_OK(exam, "it answered %s ago; it places and confines jobs, whose nodes must see %s",
+                units_duration(clock_steady() - clerk->answered_at).text,
+                exam->daemon->config.slurm_dir);
+}
+
+/* Where a daemon's jobs must run for a checkup to matter. */
+enum scope { HERE, IN_SLURM, ANYWHERE };
+
 static const struct {
     const char *name;
     void (*check)(const struct exam *exam);
+    enum scope scope;
 } checks[] = {
-    {"users", check_users},
+    {"users", check_users, ANYWHERE},
+    {"Slurm", check_slurm, IN_SLURM},
     {"GPUs", check_gpus},
     {"cgroups", check_cgroups},
     {"cpu limit", check_cpu_limit},
@@ -172,13 +191,15 @@ static const struct {
     {"device filter", check_device_filter},
     {"private ports", check_private_ports},
     {"shared memory", check_shared_memory},
-    {"state", check_state},
+    {"state", check_state, ANYWHERE},
 };
 
 Checkups *checkup_all(const struct daemon *daemon, struct arena *arena)
 {
     Checkups *all = wire_new(arena, &checkups__descriptor);
     for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (checks[i].scope == (daemon->config.slurm ? HERE : IN_SLURM))
+            continue;
         Checkup *checkup = wire_new(arena, &checkup__descriptor);
         checkup->name = (char *)checks[i].name;
         checks[i].check(&(struct exam){daemon, arena, checkup});

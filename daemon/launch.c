@@ -11,6 +11,7 @@
 
 static const struct run_ops *const runners[] = {
     [RUNNER_KIND__LOCAL] = &run_local,
+    [RUNNER_KIND__SLURM] = &run_slurm,
 };
 
 /* Ranks die of a sick GPU sooner than the next poll reports it, so a failure waits for a fresh one.

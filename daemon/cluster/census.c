@@ -28,6 +28,8 @@ GpuList *census_describe_gpus(const struct daemon *daemon, struct arena *arena)
     GpuList *list = wire_new(arena, &gpu_list__descriptor);
     list->node = (char *)daemon->config.node_name;
     list->problem = (char *)(ledger_problem(&daemon->ledger) ?: "");
+    if (daemon->config.slurm)
+        list->problem = "Slurm hands out the GPUs; \"sinfo -o '%N %G %T'\" lists them";
     for (size_t i = 0; i < ledger_count(&daemon->ledger); i++) {
         GpuInfo *gpu = ledger_describe(&daemon->ledger, i, arena);
         const struct live_job *live = queue_find(&daemon->queue, gpu->job_id);

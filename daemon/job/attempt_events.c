@@ -154,6 +154,8 @@ void job_on_attempt_gone(struct job *job, const struct job_event *event,
         keep_report(job, event, actions);
     struct outcome outcome = report ? outcome_of(&arena, job, report)
                                     : outcome_of_vanishing(&arena, event->type == JOB_REBOOTED);
+    if (!report && event->text)
+        outcome.reason = event->text;
     if (job_is_waiting(job) && job->stop_cause == STOP_CAUSE__REQUEUE)
         outcome = (struct outcome){JOB_STATE__QUEUED, "it gave up its place when it was held"};
     int64_t ended_at = report ? report->ended_at : event->now;

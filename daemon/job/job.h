@@ -47,7 +47,7 @@ enum job_event_type {
     JOB_CANCELLED,
     JOB_REPORTED,    /* the shim sent `report` */
     JOB_FINISHED,    /* nothing of the attempt is left; `report` is its exit record */
-    JOB_VANISHED,    /* nothing is left, not even an exit record */
+    JOB_VANISHED,    /* nothing is left, not even an exit record; `text` may say more */
     JOB_REBOOTED,    /* likewise, because the box went down */
     JOB_DISPLACED,   /* it cannot restart on the GPUs that it has */
     JOB_GPU_FAULTED, /* `gpu` is sick, as `text` says */

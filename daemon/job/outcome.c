@@ -85,7 +85,8 @@ static struct outcome judge(struct arena *arena, const struct job *job, const Re
     return outcome;
 }
 
-struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
+static struct outcome outcome_of_cause(struct arena *arena, const struct job *job,
+                                       const Report *report)
 {
     bool meant = job->stop_cause == STOP_CAUSE__CANCEL || job->stop_cause == STOP_CAUSE__REQUEUE;
     if (!is_empty(report->lost_node) && !(meant && report->stop_cause == job->stop_cause))
@@ -108,6 +109,17 @@ struct outcome outcome_of(struct arena *arena, const struct job *job, const Repo
     default:
         return judge(arena, job, report);
     }
+}
+
+struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
+{
+    struct outcome outcome = outcome_of_cause(arena, job, report);
+    if (is_empty(report->stop_reason))
+        return outcome;
+    outcome.reason = arena_strdup(arena, report->stop_reason);
+    if (outcome.judgement.verdict)
+        outcome.judgement.verdict->message = (char *)outcome.reason;
+    return outcome;
 }
 
 struct outcome outcome_of_vanishing(struct arena *arena, bool rebooted)

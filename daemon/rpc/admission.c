@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "daemon/delegation.h"
 #include "daemon/dependencies.h"
+#include "daemon/slurm/sbatch.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
 {
@@ -90,7 +91,7 @@ int admission_check_time(const struct config *config, const Spec *spec, struct e
 void admission_fill_defaults(const struct daemon *daemon, Spec *spec, struct arena *arena)
 {
     const struct config *config = &daemon->config;
-    spec_fill_defaults(spec, ledger_has_gpus(&daemon->ledger), arena);
+    spec_fill_defaults(spec, config->slurm || ledger_has_gpus(&daemon->ledger), arena);
     if (spec->has_time_limit)
         return;
     spec->time_limit = config->default_time_limit ?: config->max_time_limit;
@@ -123,6 +124,8 @@ int admission_check(struct daemon *daemon, const struct applicant *applicant, co
 {
     RunnerKind runner = delegation_runner(&daemon->config, spec);
     int r = runner == RUNNER_KIND__LOCAL ? check_local(daemon, applicant, spec, error) : 0;
+    if (runner == RUNNER_KIND__SLURM)
+        r = sbatch_check(spec, error);
     if (r == 0)
         r = dependencies_check(daemon, applicant->uid, spec, error);
     return r < 0 ? r : check_queue_length(daemon, applicant, error);
