@@ -16,7 +16,9 @@ struct inner {
 
 struct family {
     struct arena *arena;
-    struct inner *members; /* by rank */
+    const Rank *parent;
+    int first;             /* the lowest rank on its node */
+    struct inner *members; /* by rank, from that one */
     int64_t mentions;
     struct transcript unlabelled;
     /* Exceptions with nothing to say whose they are: a rank's own, and a bystander's. */
@@ -24,12 +26,21 @@ struct family {
 };
 
 /* The order in which the output mentions them stands in for the times at which they ended. */
+/* Launchers name a rank now by its number in the job, now by that on its node. */
+static struct inner *member_of(const struct family *family, int number)
+{
+    return &family->members[number < family->first ? number : number - family->first];
+}
+
 static Rank *mention(struct family *family, int number)
 {
-    Rank **rank = &family->members[number].rank;
+    Rank **rank = &member_of(family, number)->rank;
     if (!*rank) {
         *rank = wire_new(family->arena, &rank__descriptor);
-        (*rank)->rank = (uint32_t)number;
+        (*rank)->rank = (uint32_t)(family->first + (member_of(family, number) - family->members));
+        (*rank)->stopped = family->parent->stopped;
+        (*rank)->node = family->parent->node;
+        (*rank)->trouble_order = family->parent->trouble_order;
         (*rank)->ended_at = ++family->mentions;
     }
     return *rank;
@@ -74,7 +85,7 @@ static void read_torchrun_exit(struct family *family, const char *above, const c
     const char *status = text_after(text, "  exitcode  : ");
     if (!status || !transcript_rank_after(above, "  rank      : ", &number))
         return;
-    bool is_first = family->members[number].rank;
+    bool is_first = member_of(family, number)->rank;
     note_exit(family, number, strtol(status, NULL, 10));
     Rank *rank = mention(family, number);
     rank->stopped |= !is_first && rank->signal == SIGTERM; /* by torchrun */
@@ -85,7 +96,7 @@ static void sort_lines(struct family *family, const struct transcript *output)
     for (size_t i = 0; i < output->count; i++) {
         struct transcript_line line = output->lines[i];
         struct transcript *stream =
-            line.rank == NO_RANK ? &family->unlabelled : &family->members[line.rank].labelled;
+            line.rank == NO_RANK ? &family->unlabelled : &member_of(family, line.rank)->labelled;
         ARENA_PUSH(family->arena, stream->lines, stream->count, line);
         read_spawn_exit(family, line.text);
         read_torchrun_exit(family, i > 0 ? output->lines[i - 1].text : "", line.text);
@@ -101,8 +112,8 @@ static void sort_unlabelled_exceptions(struct family *family)
             continue;
         if (each->lines_after > SUSPECT_LINES_TO_GO_ON)
             break;
-        if (each->rank != NO_RANK && !family->members[each->rank].last)
-            family->members[each->rank].last = each;
+        if (each->rank != NO_RANK && !member_of(family, each->rank)->last)
+            member_of(family, each->rank)->last = each;
         else if (each->rank == NO_RANK && symptom_blames_peer(each->symptom))
             family->stray_bystander = each;
         else if (each->rank == NO_RANK && each->symptom->role == SYMPTOM_OWN && !family->stray)
@@ -116,7 +127,7 @@ static void examine_member(struct family *family, int number, bool oom_killed,
     struct inner *member = &family->members[number];
     member->last = traceback_find(family->arena, &member->labelled) ?: member->last;
     if (member->last && !member->rank)
-        note_exit(family, number, 1);
+        note_exit(family, family->first + number, 1);
     if (!member->rank)
         return;
     struct suspect_facts facts = {
@@ -172,10 +183,13 @@ static void place_stray(const struct family *family, const Rank *parent, struct 
     ARENA_PUSH(family->arena, list->items, list->count, stray);
 }
 
-struct suspect_list inner_ranks_examine(struct arena *arena, const struct suspect_facts *parent)
+struct suspect_list inner_ranks_examine(struct arena *arena, const struct suspect_facts *parent,
+                                        uint32_t first)
 {
     struct family family = {
         .arena = arena,
+        .parent = parent->rank,
+        .first = (int)first,
         .members = arena_alloc(arena, SPEC_RANKS_MAX, sizeof(struct inner)),
     };
     sort_lines(&family, &parent->output);

@@ -203,7 +203,7 @@ struct suspect *suspect_chief(const struct suspect_list *list)
 {
     struct suspect *chief = list->items;
     for (struct suspect *other = chief + 1; other < list->items + list->count; other++) {
-        bool earlier = other->facts.rank->ended_at < chief->facts.rank->ended_at;
+        bool earlier = suspect_ended_first(other->facts.rank, chief->facts.rank);
         if (other->suspicion > chief->suspicion ||
             (other->suspicion == chief->suspicion && earlier))
             chief = other;

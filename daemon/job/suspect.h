@@ -56,5 +56,12 @@ static inline bool suspect_failed(const Rank *rank)
     return rank->ended_at && !rank->stopped && (rank->exit_code || rank->signal);
 }
 
+/* Whether `a` ended before `b`. The times of two boxes cannot be compared. */
+static inline bool suspect_ended_first(const Rank *a, const Rank *b)
+{
+    return a->trouble_order != b->trouble_order ? a->trouble_order < b->trouble_order
+                                                : a->ended_at < b->ended_at;
+}
+
 /* This many lines of ordinary output after a traceback show that the program caught it. */
 #define SUSPECT_LINES_TO_GO_ON 20

@@ -28,21 +28,39 @@ void trial_examine_ranks(struct trial *trial)
     }
 }
 
-/* Where the only process is a launcher, its ranks take its place. */
+/* The ranks that a launcher started, if they tell more than it does. */
+static struct suspect_list ranks_below(const struct trial *trial, const struct suspect *parent)
+{
+    const struct suspect_list none = {0};
+    if (parent->facts.rank->signal)
+        return none;
+    uint32_t first = parent->facts.rank->rank * trial->subject->spec->ranks;
+    struct suspect_list inner = inner_ranks_examine(trial->arena, &parent->facts, first);
+    if (inner.count == 0 || suspect_chief(&inner)->suspicion == SUSPICION_NONE)
+        return none;
+    bool hides_oom = parent->kind == VERDICT_KIND__HOST_OOM &&
+                     suspect_chief(&inner)->kind != VERDICT_KIND__HOST_OOM;
+    return hides_oom ? none : inner;
+}
+
+/* Where each node's one process is a launcher, its ranks take its place. */
 static void look_inside(struct trial *trial)
 {
-    const struct suspect *parent = trial->suspects.items;
-    if (trial->subject->spec->launch != LAUNCH_MODE__SELF || trial->suspects.count != 1 ||
-        parent->facts.rank->signal)
+    if (trial->subject->spec->launch != LAUNCH_MODE__SELF)
         return;
-    struct suspect_list inner = inner_ranks_examine(trial->arena, &parent->facts);
-    if (inner.count == 0 || suspect_chief(&inner)->suspicion == SUSPICION_NONE)
-        return;
-    struct suspect *chief = suspect_chief(&inner);
-    if (parent->kind == VERDICT_KIND__HOST_OOM && chief->kind != VERDICT_KIND__HOST_OOM)
-        return;
-    trial->suspects = inner;
-    trial->inner = true;
+    struct suspect_list all = {0};
+    for (size_t node = 0; node < trial->suspects.count; node++) {
+        struct suspect parent = trial->suspects.items[node];
+        struct suspect_list inner = ranks_below(trial, &parent);
+        for (size_t i = 0; i < inner.count; i++)
+            ARENA_PUSH(trial->arena, all.items, all.count, inner.items[i]);
+        parent.rank = NO_RANK;
+        if (inner.count == 0)
+            ARENA_PUSH(trial->arena, all.items, all.count, parent);
+        trial->inner |= inner.count > 0;
+    }
+    if (trial->inner)
+        trial->suspects = all;
 }
 
 static const struct suspect *first_to_leave(const struct suspect_list *list)
@@ -51,7 +69,7 @@ static const struct suspect *first_to_leave(const struct suspect_list *list)
     for (const struct suspect *each = list->items; each < list->items + list->count; each++) {
         const Rank *rank = each->facts.rank;
         bool left = rank->ended_at && !rank->stopped && !suspect_failed(rank) && !each->lost_peer;
-        if (left && (!first || rank->ended_at < first->facts.rank->ended_at))
+        if (left && (!first || suspect_ended_first(rank, first->facts.rank)))
             first = each;
     }
     return first;
@@ -120,7 +138,7 @@ static struct suspect blame_the_absent(const struct trial *trial, const struct s
 static bool shows_own_ranks(struct arena *arena, const struct suspect *suspect)
 {
     return strstr(suspect->traceback ?: "", "torch/distributed/launcher/") ||
-           inner_ranks_examine(arena, &suspect->facts).count > 0;
+           inner_ranks_examine(arena, &suspect->facts, 0).count > 0;
 }
 
 /* Some hints rest on more than the last words. */

@@ -8,7 +8,7 @@ struct trial {
     struct arena *arena;
     const struct verdict_case *subject;
     struct suspect_list suspects;
-    bool inner; /* the suspects are ranks that the job's one process started */
+    bool inner; /* the suspects are ranks that each node's one process started */
 };
 
 /* Fills in `suspects`, one for each rank of the report. */

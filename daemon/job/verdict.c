@@ -1,6 +1,7 @@
 /* Finds what kind of end an attempt had, and writes the verdict. */
 #include "daemon/job/verdict.h"
 
+#include "common/spec.h"
 #include "common/text.h"
 #include "common/wire.h"
 #include "daemon/job/trial.h"
@@ -67,17 +68,44 @@ static struct suspect find_cause(struct trial *trial)
     return report->n_missing_files > 0 ? find_missing_files(trial) : (struct suspect){0};
 }
 
-static int gpu_of(const struct trial *trial, const struct suspect *culprit)
+/* Empty if the report is this box's own, or no one box is to blame. */
+static const char *node_of(const struct trial *trial, const struct suspect *culprit)
 {
-    const struct verdict_case *subject = trial->subject;
-    bool has_ranks = trial->inner || subject->spec->launch != LAUNCH_MODE__SELF;
-    bool one_each = has_ranks && subject->report->n_ranks <= subject->gpu_count;
-    int ordinal = subject->gpu_count == 1 ? 0 : one_each ? culprit->rank : -1;
+    bool only_a_witness = culprit->rank == NO_RANK && culprit->suspicion == SUSPICION_BYSTANDER;
+    if (culprit->facts.rank && !only_a_witness)
+        return culprit->facts.rank->node;
+    const char *blamed = trial->subject->report->blamed_node;
+    for (size_t i = 0; is_empty(blamed) && culprit->rank >= 0 && i < trial->suspects.count; i++)
+        if (trial->suspects.items[i].rank == culprit->rank)
+            return trial->suspects.items[i].facts.rank->node;
+    return blamed;
+}
+
+/* The case as one box of a merged report sees it. */
+static struct verdict_case case_on(const struct verdict_case *subject, const char *node)
+{
+    const Report *report = subject->report;
+    for (size_t i = 0; !is_empty(node) && i < report->n_ranks; i++) {
+        const Rank *rank = report->ranks[i];
+        if (streq(rank->node, node))
+            return (struct verdict_case){subject->spec, report, rank->node_gpus, rank->n_node_gpus};
+    }
+    return *subject;
+}
+
+static int gpu_of(const struct trial *trial, const struct suspect *culprit, const char *node)
+{
+    struct verdict_case box = case_on(trial->subject, node);
+    bool has_ranks = trial->inner || box.spec->launch != LAUNCH_MODE__SELF;
+    size_t per_node = is_empty(node) ? box.report->n_ranks : spec_process_count(box.spec);
+    int local = culprit->rank;
+    if (!is_empty(node) && local > 0)
+        local %= (int)MAX(box.spec->ranks, 1);
+    int ordinal = box.gpu_count == 1 ? 0 : has_ranks && per_node <= box.gpu_count ? local : -1;
     /* PyTorch names the device that is full, which need not be the rank's own. */
     if (culprit->kind == VERDICT_KIND__CUDA_OOM)
         transcript_rank_after(strstr(culprit->message, "GPU "), "GPU ", &ordinal);
-    return ordinal >= 0 && (size_t)ordinal < subject->gpu_count ? (int)subject->gpu_ids[ordinal]
-                                                                : -1;
+    return ordinal >= 0 && (size_t)ordinal < box.gpu_count ? (int)box.gpu_ids[ordinal] : -1;
 }
 
 static char *one_line(struct arena *arena, const char *text)
@@ -130,7 +158,8 @@ struct judgement verdict_judge(struct arena *arena, const struct verdict_case *s
     Verdict *verdict = wire_new(arena, &verdict__descriptor);
     verdict->kind = culprit.kind;
     verdict->rank = culprit.rank;
-    verdict->gpu = gpu_of(&trial, &culprit);
+    verdict->node = arena_strdup(arena, node_of(&trial, &culprit));
+    verdict->gpu = gpu_of(&trial, &culprit, verdict->node);
     verdict->message = one_line(arena, culprit.message);
     verdict->hint = arena_strdup(arena, culprit.hint ?: "");
     verdict->traceback = many_lines(arena, culprit.traceback ?: "");

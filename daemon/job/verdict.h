@@ -12,7 +12,7 @@ struct verdict_case {
 };
 
 struct judgement {
-    Verdict *verdict; /* NULL if nothing failed; its node is left empty */
+    Verdict *verdict; /* NULL if nothing failed; it has a node only if the report is merged */
     int exit_code;    /* the culprit's, or 128 + its signal; -1 if it has none of its own */
     bool hopeless;    /* a restart would fail in the same way: import, syntax and usage errors */
     bool unreadable_file; /* it died while loading a file, as it would on a torn checkpoint */

@@ -36,7 +36,7 @@ bool merge_is_troubled(const Report *report);
 
 /*
  * What every part that still runs must now be stopped with, or NOT_STOPPED. Ask after each report:
- * a part never stops itself for a hang, but reports `stall`, and this says HUNG once all do.
+ * one of several parts never stops itself for a hang, but reports `stall` and leaves that to this.
  */
 StopCause merge_stop_due(const struct merge_case *attempt);
 

@@ -40,6 +40,8 @@ static const char *const foreign_patterns[] = {
     "DTRAIN_SEED",
     "DTRAIN_RANK_SEED",
     "DTRAIN_CHECKPOINT",
+    "DTRAIN_OWNER_NODE",
+    "CUDA_VISIBLE_DEVICES",
 };
 
 enum layer {
@@ -53,7 +55,9 @@ enum condition {
     RANKS,
     SEVERAL_RANKS,
     MPI,
+    MPI_IPV4,
     JAX,
+    JAX_IPV6,
     SEEDED,
     DETERMINISTIC,
     RUN_DIR,
@@ -83,7 +87,6 @@ static const struct variable {
     {RANKS, FIXED, "RANK={{rank}}"},
     {RANKS, FIXED, "WORLD_SIZE={{world_size}}"},
     {RANKS, FIXED, "LOCAL_RANK={{local_rank}}"},
-    {RANKS, FIXED, "LOCAL_WORLD_SIZE={{world_size}}"},
     {RANKS, FIXED, "GROUP_RANK={{node_rank}}"},
     {RANKS, FIXED, "GROUP_WORLD_SIZE={{nodes}}"},
     {RANKS, FIXED, "ROLE_NAME=default"},
@@ -100,12 +103,12 @@ static const struct variable {
     {MPI, FIXED, "OMPI_COMM_WORLD_RANK={{rank}}"},
     {MPI, FIXED, "OMPI_COMM_WORLD_SIZE={{world_size}}"},
     {MPI, FIXED, "OMPI_COMM_WORLD_LOCAL_RANK={{local_rank}}"},
-    {MPI, FIXED, "OMPI_COMM_WORLD_LOCAL_SIZE={{world_size}}"},
     {MPI, FIXED, "OMPI_COMM_WORLD_NODE_RANK={{local_rank}}"}, /* Open MPI's meaning: on the node */
-    {MPI, DEFAULT, "AZ_BATCH_MASTER_NODE={{master_addr}}"},
+    {MPI_IPV4, DEFAULT, "AZ_BATCH_MASTER_NODE={{master_addr}}"}, /* readers cut it at a colon */
     {MPI, DEFAULT, "AZ_BATCHAI_MPI_MASTER_NODE={{master_addr}}"},
 
     {JAX, FIXED, "JAX_COORDINATOR_ADDRESS={{master_addr}}:{{master_port}}"},
+    {JAX_IPV6, FIXED, "JAX_COORDINATOR_ADDRESS=[{{master_addr}}]:{{master_port}}"},
     {JAX, FIXED, "JAX_NUM_PROCESSES={{world_size}}"},
     {JAX, FIXED, "JAX_PROCESS_ID={{rank}}"},
 };
@@ -123,12 +126,15 @@ static bool holds(enum condition condition, const struct plan *plan)
 {
     const Spec *spec = plan->launch->spec;
     bool ranks = spec->launch == LAUNCH_MODE__RANKS;
+    bool ipv6 = plan->go && strchr(plan->go->master_addr, ':');
     const bool truth[] = {
         [ALWAYS] = true,
         [RANKS] = ranks,
         [SEVERAL_RANKS] = ranks && spec->ranks > 1,
         [MPI] = ranks && spec->rank_env == RANK_ENV__MPI,
         [JAX] = ranks && spec->rank_env == RANK_ENV__JAX,
+        [MPI_IPV4] = ranks && spec->rank_env == RANK_ENV__MPI && !ipv6,
+        [JAX_IPV6] = ranks && spec->rank_env == RANK_ENV__JAX && ipv6,
         [SEEDED] = spec->has_seed,
         [DETERMINISTIC] = spec->deterministic,
         [RUN_DIR] = plan->run_dir != NULL,
@@ -196,13 +202,39 @@ static void add_jax_share(struct builder *builder, size_t gpus, size_t ranks)
     add_ids(builder, "JAX_LOCAL_DEVICE_IDS", ids, count);
 }
 
+static void add_interface(struct builder *builder, const Go *go)
+{
+    if (!go || is_empty(go->interface))
+        return;
+    add_named(builder, "NCCL_SOCKET_IFNAME", go->interface);
+    add_named(builder, "GLOO_SOCKET_IFNAME", go->interface);
+}
+
+static void add_gpus(struct builder *builder, const Launch *launch)
+{
+    const char *kept = builder->plan->cuda_devices;
+    if (!plan_part(builder->plan).keep_cuda_devices) {
+        add_ids(builder, "CUDA_VISIBLE_DEVICES", launch->cuda_ids, launch->n_cuda_ids);
+        add_ids(builder, "DTRAIN_GPU_IDS", launch->gpu_ids, launch->n_gpu_ids);
+        return;
+    }
+    if (kept)
+        add_named(builder, "CUDA_VISIBLE_DEVICES", kept);
+    add_named(builder, "DTRAIN_GPU_IDS", kept ?: "");
+}
+
 static void add_fixed(struct builder *builder, const Launch *launch)
 {
     add_layer(builder, FIXED);
-    add_ids(builder, "CUDA_VISIBLE_DEVICES", launch->cuda_ids, launch->n_cuda_ids);
-    add_ids(builder, "DTRAIN_GPU_IDS", launch->gpu_ids, launch->n_gpu_ids);
-    if (holds(RANKS, builder->plan))
+    add_gpus(builder, launch);
+    if (holds(RANKS, builder->plan)) {
+        add_ids(builder, "LOCAL_WORLD_SIZE", &launch->spec->ranks, 1);
         add_ids(builder, "TORCHELASTIC_MAX_RESTARTS", &launch->spec->max_restarts, 1);
+    }
+    if (holds(MPI, builder->plan))
+        add_ids(builder, "OMPI_COMM_WORLD_LOCAL_SIZE", &launch->spec->ranks, 1);
+    if (launch->part)
+        add_named(builder, "DTRAIN_OWNER_NODE", launch->part->owner_node);
     const char *scratch = builder->plan->scratch;
     add_named(builder, "DTRAIN_HEARTBEAT",
               scratch ? arena_printf(builder->arena, "%s/" PLAN_HEARTBEAT, scratch) : "/dev/null");
@@ -239,12 +271,13 @@ char **environment_build(struct arena *arena, const struct plan *plan, uint32_t 
     const Launch *launch = plan->launch;
     struct builder builder = {arena, plan, rank, plan_values(arena, plan, rank)};
     add_layer(&builder, FALLBACK);
+    add_interface(&builder, plan->go);
     add_inherited(&builder, launch->submitter);
     add_layer(&builder, DEFAULT);
     if (holds(RANKS, plan))
         add_named(&builder, "TORCHELASTIC_ERROR_FILE", plan_error_file(arena, plan, rank));
-    if (holds(JAX, plan) && launch->n_gpu_ids > 0)
-        add_jax_share(&builder, launch->n_gpu_ids, launch->spec->ranks);
+    if (holds(JAX, plan) && plan_gpu_count(plan) > 0)
+        add_jax_share(&builder, plan_gpu_count(plan), launch->spec->ranks);
     add_job_env(&builder, launch->spec);
     add_fixed(&builder, launch);
     return last_of_each_name(&builder);

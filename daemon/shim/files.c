@@ -13,6 +13,35 @@ Task files_new_task(const struct shim *shim, Task__BodyCase kind)
     return task;
 }
 
+/* Boxes that share a file system cannot safely append to one file. */
+static bool writes_output(const struct plan *plan)
+{
+    const char *output = plan->launch->spec->output;
+    return output && (plan_part(plan).node_rank == 0 || plan_differs_by_node(plan, output));
+}
+
+static void checked(struct shim *shim, const void *answer, const char *problem)
+{
+    if (problem)
+        shim->report.launch_error = arena_strdup(&shim->arena, problem);
+}
+
+void files_check(struct shim *shim)
+{
+    static const struct errand_type type = {ERRAND_CHECK, .patience = MINUTE, .done = checked};
+    const Launch *launch = shim->plan.launch;
+    Spec spec = *launch->spec;
+    if (!writes_output(&shim->plan))
+        spec.output = NULL;
+    CheckTask check = CHECK_TASK__INIT;
+    check.spec = &spec;
+    check.env = launch->submitter->env;
+    check.n_env = launch->submitter->n_env;
+    Task task = files_new_task(shim, TASK__BODY_CHECK);
+    task.check = &check;
+    errand_start(shim, &type, &task);
+}
+
 static void run_dir_made(struct shim *shim, const void *answer, const char *problem)
 {
     const TaskResult *result = answer;
@@ -45,17 +74,17 @@ static void checkpoint_found(struct shim *shim, const void *answer, const char *
 {
     const TaskResult *result = answer;
     const Launch *launch = shim->plan.launch;
+    uint32_t attempt = plan_part(&shim->plan).attempt;
     if (!result) {
         shim->report.launch_error =
             arena_printf(&shim->arena, "cannot look for a checkpoint: %s", problem);
     } else if (result->checkpoint && strlen(result->checkpoint->path) < PATH_MAX) {
         shim->report.checkpoint = wire_copy(&shim->arena, result->checkpoint);
         shim->plan.checkpoint = shim->report.checkpoint->path;
-        shim_note(shim, "attempt %u resumes from %s", launch->attempt, shim->plan.checkpoint);
+        shim_note(shim, "attempt %u resumes from %s", attempt, shim->plan.checkpoint);
     } else {
-        shim_note(shim, "attempt %u starts with no checkpoint: nothing %smatches %s%s",
-                  launch->attempt, launch->n_bad_checkpoints ? "usable " : "",
-                  launch->spec->resume_checkpoint,
+        shim_note(shim, "attempt %u starts with no checkpoint: nothing %smatches %s%s", attempt,
+                  launch->n_bad_checkpoints ? "usable " : "", launch->spec->resume_checkpoint,
                   result->foreign_matches ? ", but for files from before this job" : "");
     }
 }
@@ -92,7 +121,7 @@ static void add_log_patterns(struct shim *shim, const char *glob, FollowTask *fo
     for (uint32_t rank = 0; rank < count; rank++) {
         LogPattern *pattern = wire_new(&shim->arena, &log_pattern__descriptor);
         pattern->glob = plan_glob(&shim->arena, &shim->plan, glob, rank);
-        pattern->rank = count > 1 ? (int32_t)rank : -1;
+        pattern->rank = count > 1 ? (int32_t)(plan_first_rank(&shim->plan) + rank) : -1;
         ARENA_PUSH(&shim->arena, follow->patterns, follow->n_patterns, pattern);
     }
 }
@@ -124,7 +153,7 @@ void files_begin_output(struct shim *shim)
 {
     static const struct errand_type type = {ERRAND_OUTPUT, .done = output_ended};
     const Spec *spec = shim->plan.launch->spec;
-    if (!spec->output || !errand_start(shim, &type, NULL))
+    if (!writes_output(&shim->plan) || !errand_start(shim, &type, NULL))
         return;
 
     AppendTask append = APPEND_TASK__INIT;
@@ -134,7 +163,7 @@ void files_begin_output(struct shim *shim)
     shim->output = (struct output){
         .job_dir_fd = shim->job_dir_fd,
         .offset = shim->log_start,
-        .labelled = spec_process_count(spec) > 1,
+        .labelled = spec_process_count(spec) > 1 || plan_has_peers(&shim->plan),
         .fd = fcntl(shim->errands[ERRAND_OUTPUT].channel.fd, F_DUPFD_CLOEXEC, 0),
     };
     frame_pack(&task, &shim->output.text);

@@ -31,10 +31,18 @@ const Rank *hearing_conclude(struct shim *shim)
 {
     struct hearing *hearing = &shim->hearing;
     int64_t now = clock_steady();
-    if (now < hearing_due(hearing) || shim->running == 0)
+    if (now < hearing_due(hearing))
         return NULL;
     hearing->look_at = 0;
+    if (shim->running == 0)
+        return NULL;
     return find_culprit(shim) ?: now >= hearing->ends_at ? hearing->first : NULL;
+}
+
+bool hearing_awaits_peers(struct shim *shim)
+{
+    return plan_has_peers(&shim->plan) && clock_steady() < shim->hearing.ends_at &&
+           !find_culprit(shim);
 }
 
 int64_t hearing_due(const struct hearing *hearing)

@@ -23,3 +23,6 @@ const Rank *hearing_conclude(struct shim *shim);
 
 /* When to call that again. */
 int64_t hearing_due(const struct hearing *hearing);
+
+/* Whether the culprit may be on another box, and should get time to speak before this part ends. */
+bool hearing_awaits_peers(struct shim *shim);

@@ -19,9 +19,14 @@ static bool has_failed(const Rank *rank)
     return rank->exit_code || rank->signal;
 }
 
+static uint32_t index_of(const struct shim *shim, const Rank *rank)
+{
+    return rank->rank - plan_first_rank(&shim->plan);
+}
+
 static bool has_voice(const struct shim *shim, const Rank *rank)
 {
-    return shim->voices && rank->rank < voices_count(shim->voices);
+    return shim->voices && index_of(shim, rank) < voices_count(shim->voices);
 }
 
 static size_t error_file_limit(size_t rank_count)
@@ -37,7 +42,7 @@ size_t inquest_room(size_t rank_count)
 static bool lost_child_to_sigkill(struct shim *shim, const Rank *rank)
 {
     AUTO_BUFFER struct buffer words = {0};
-    voices_last_words(shim->voices, rank->rank, &words);
+    voices_last_words(shim->voices, index_of(shim, rank), &words);
     for (size_t i = 0; i < COUNT_OF(words_for_killed); i++)
         if (memmem(buffer_text(&words), words.size, words_for_killed[i],
                    strlen(words_for_killed[i])))
@@ -47,7 +52,7 @@ static bool lost_child_to_sigkill(struct shim *shim, const Rank *rank)
 
 void inquest_rank_failed(struct shim *shim, const Rank *rank)
 {
-    Evidence *evidence = &shim->evidence[rank->rank];
+    Evidence *evidence = &shim->evidence[index_of(shim, rank)];
     if (shim->phase >= PHASE_KILLING)
         return;
     if (rank->signal == SIGKILL)
@@ -59,7 +64,7 @@ void inquest_rank_failed(struct shim *shim, const Rank *rank)
 bool inquest_is_bystander(struct shim *shim, const Rank *rank)
 {
     AUTO_BUFFER struct buffer words = {0};
-    voices_last_words(shim->voices, rank->rank, &words);
+    voices_last_words(shim->voices, index_of(shim, rank), &words);
     return rank->signal != SIGKILL && evidence_suggests_bystander(buffer_text(&words), words.size);
 }
 
@@ -89,29 +94,51 @@ void inquest_review_workers(struct shim *shim)
     shim_warn(shim, "%s", sentence);
 }
 
-/* Each of `expect`, once for each rank that it differs for: as a glob, or as the user wrote it. */
-static char **list_expected(struct shim *shim, bool as_globs, size_t *count)
+struct expected {
+    char **globs;
+    char **names; /* as the user wrote them */
+    size_t count;
+};
+
+static void expect_of_node(struct shim *shim, const char *glob, uint32_t node,
+                           struct expected *list)
 {
-    const Spec *spec = shim->plan.launch->spec;
-    char **names = NULL;
-    *count = 0;
-    for (size_t i = 0; inquest_ranks_succeeded(&shim->report) && i < spec->n_expect; i++) {
-        for (uint32_t rank = 0; rank < plan_glob_count(&shim->plan, spec->expect[i]); rank++) {
-            struct placeholder_values values = plan_values(&shim->arena, &shim->plan, rank);
-            ARENA_PUSH(&shim->arena, names, *count,
-                       as_globs ? plan_glob(&shim->arena, &shim->plan, spec->expect[i], rank)
-                                : placeholder_expand(&shim->arena, spec->expect[i], &values));
-        }
+    Part part = plan_part(&shim->plan);
+    Launch launch = *shim->plan.launch;
+    struct plan plan = shim->plan;
+    part.node_rank = node;
+    launch.part = &part;
+    plan.launch = &launch;
+    for (uint32_t rank = 0; rank < plan_glob_count(&plan, glob); rank++) {
+        struct placeholder_values values = plan_values(&shim->arena, &plan, rank);
+        size_t count = list->count;
+        ARENA_PUSH(&shim->arena, list->globs, count, plan_glob(&shim->arena, &plan, glob, rank));
+        ARENA_PUSH(&shim->arena, list->names, list->count,
+                   placeholder_expand(&shim->arena, glob, &values));
     }
-    return names;
 }
 
-static void add_missing(struct shim *shim, const char *name)
+/* Each of `expect`, once for each rank that it differs for. All parts make the same list. */
+static struct expected list_expected(struct shim *shim)
+{
+    const Spec *spec = shim->plan.launch->spec;
+    struct expected list = {0};
+    for (size_t i = 0; inquest_ranks_succeeded(&shim->report) && i < spec->n_expect; i++) {
+        bool differs = plan_differs_by_node(&shim->plan, spec->expect[i]);
+        for (uint32_t node = 0; node < (differs ? plan_part(&shim->plan).nodes : 1); node++)
+            expect_of_node(shim, spec->expect[i], node, &list);
+    }
+    return list;
+}
+
+static void add_missing(struct shim *shim, const struct expected *list, uint32_t index)
 {
     Report *report = &shim->report;
     if (report->n_missing_files < MISSING_MAX)
         ARENA_PUSH(&shim->arena, report->missing_files, report->n_missing_files,
-                   arena_printf(&shim->arena, "%.*s", MISSING_SIZE_MAX, name));
+                   arena_printf(&shim->arena, "%.*s", MISSING_SIZE_MAX, list->names[index]));
+    if (shim->plan.launch->part)
+        ARENA_PUSH(&shim->arena, report->missing_indexes, report->n_missing_indexes, index);
 }
 
 static void take_error_files(struct shim *shim, const TaskResult *result)
@@ -129,19 +156,18 @@ static void take_error_files(struct shim *shim, const TaskResult *result)
 static void collected(struct shim *shim, const void *answer, const char *problem)
 {
     const TaskResult *result = answer;
-    size_t count;
-    char **expected = list_expected(shim, false, &count);
+    struct expected expected = list_expected(shim);
     if (!result) {
-        if (count > 0)
+        if (expected.count > 0)
             shim_warn(shim, "cannot look for the files in \"expect\": %s", problem);
-        for (size_t i = 0; i < count; i++)
-            add_missing(shim, expected[i]);
+        for (size_t i = 0; i < expected.count; i++)
+            add_missing(shim, &expected, i);
         return;
     }
     take_error_files(shim, result);
     for (size_t i = 0; i < result->n_missing; i++)
-        if (result->missing[i] < count)
-            add_missing(shim, expected[result->missing[i]]);
+        if (result->missing[i] < expected.count)
+            add_missing(shim, &expected, result->missing[i]);
 }
 
 void inquest_collect(struct shim *shim)
@@ -153,7 +179,9 @@ void inquest_collect(struct shim *shim)
         return;
     }
     CollectTask collect = COLLECT_TASK__INIT;
-    collect.expect = list_expected(shim, true, &collect.n_expect);
+    struct expected expected = list_expected(shim);
+    collect.expect = expected.globs;
+    collect.n_expect = expected.count;
     collect.since = shim->plan.launch->checkpoints_since ?: shim->report.started_at;
     if (!scratch_remove(shim)) {
         collect.scratch = (char *)shim->plan.scratch;

@@ -36,17 +36,22 @@ static bool is_overdue(const struct shim *shim)
 /* Threads start here, so every rank must have been forked. */
 static void start_logging(struct shim *shim, const int *pipes, size_t count)
 {
-    if (count > 0)
+    struct log_pump_span span = {0};
+    if (count > 0) {
         files_begin_output(shim);
+        span.first_rank = plan_first_rank(&shim->plan);
+        span.all_ranks = plan_part(&shim->plan).nodes * spec_process_count(shim->plan.launch->spec);
+    }
     struct worker *follower = shim->has_output ? &shim->output.worker : NULL;
     shim->voices = voices_new(pipes, count);
-    shim->pump = log_pump_start(&shim->log, shim->voices, &shim->log_files, follower);
+    shim->pump = log_pump_start(&shim->log, shim->voices, span, &shim->log_files, follower);
 }
 
 static void end_unstarted(struct shim *shim, const char *why)
 {
     for (enum errand_kind kind = 0; kind < ERRAND_COUNT; kind++)
         errand_abandon(shim, kind);
+    shim->report.ready = false;
     if (!shim->pump)
         start_logging(shim, NULL, 0);
     shim_note(shim, "%s; nothing was started", why);
@@ -57,6 +62,12 @@ static void refuse(struct shim *shim, const char *why)
 {
     shim->report.launch_error = arena_strdup(&shim->arena, why);
     end_unstarted(shim, why);
+}
+
+static void start_clock(struct shim *shim)
+{
+    int64_t limit = shim->plan.launch->spec->time_limit;
+    enter(shim, PHASE_PREPARING, limit > 0 && !plan_awaits_go(&shim->plan) ? limit : NEVER);
 }
 
 /* The attempt is ours, so from here on any trouble is its outcome. */
@@ -70,8 +81,7 @@ static void prepare(struct shim *shim)
         return;
     }
 
-    int64_t limit = shim->plan.launch->spec->time_limit;
-    enter(shim, PHASE_PREPARING, limit > 0 ? limit : NEVER);
+    start_clock(shim);
     if (r == 0)
         r = setup_confine(shim, &error);
     if (r < 0)
@@ -102,6 +112,17 @@ void lifecycle_begin(struct shim *shim)
     step_claiming(shim);
 }
 
+void lifecycle_go(struct shim *shim, const Go *go)
+{
+    if (!shim->plan.launch || !plan_awaits_go(&shim->plan))
+        return;
+    shim->plan.go = wire_copy(&shim->arena, go);
+    if (shim->phase != PHASE_PREPARING)
+        return;
+    shim->report.started_at = clock_wall();
+    start_clock(shim);
+}
+
 static void begin_grace(struct shim *shim, const char *why)
 {
     const Spec *spec = shim->plan.launch->spec;
@@ -121,6 +142,13 @@ static void mark_stopped(struct shim *shim, StopCause cause)
     ranks_mark_stopped(shim);
 }
 
+static void stop_for_hang(struct shim *shim)
+{
+    mark_stopped(shim, STOP_CAUSE__HUNG);
+    vigil_abort_for_stacks(shim);
+    enter(shim, PHASE_DUMPING, NEVER);
+}
+
 void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
 {
     /* With no mark, the daemon finds that nothing ran. */
@@ -130,10 +158,34 @@ void lifecycle_stop(struct shim *shim, StopCause cause, const char *why)
         shim->report.stop_cause = cause;
         end_unstarted(shim, why);
     }
-    if (shim->phase != PHASE_RUNNING || shim->running == 0)
+    if (shim->phase != PHASE_RUNNING)
         return;
-    mark_stopped(shim, cause);
-    begin_grace(shim, why);
+    if (shim->running == 0) {
+        shim->hearing.ends_at = 0;
+    } else if (cause == STOP_CAUSE__HUNG) {
+        stop_for_hang(shim);
+    } else {
+        mark_stopped(shim, cause);
+        begin_grace(shim, why);
+    }
+}
+
+/* The owner may start the next attempt from now on, so there is no grace, nor the rest of one. */
+static void end_lease(struct shim *shim)
+{
+    static const char why[] = "the lease has run out with no word from the job's owner";
+    if (shim->phase == PHASE_PREPARING || (shim->phase == PHASE_RUNNING && shim->running == 0)) {
+        lifecycle_stop(shim, STOP_CAUSE__LEASE_ENDED, why);
+        return;
+    }
+    if (shim->phase >= PHASE_KILLING)
+        return;
+    if (shim->phase == PHASE_RUNNING)
+        mark_stopped(shim, STOP_CAUSE__LEASE_ENDED);
+    members_signal(&shim->members, SIGKILL);
+    errand_abandon(shim, ERRAND_ABORT);
+    shim_note(shim, "%s; killing the job", why);
+    enter(shim, PHASE_KILLING, KILL_PATIENCE);
 }
 
 static void stop_for_failure(struct shim *shim, const Rank *rank)
@@ -190,7 +242,8 @@ void lifecycle_set_time_limit(struct shim *shim, int64_t limit)
     if (shim->plan.launch)
         shim->plan.launch->spec->time_limit = limit;
     /* These two phases share one entered_at and one deadline. */
-    bool timed = shim->phase == PHASE_PREPARING || shim->phase == PHASE_RUNNING;
+    bool timed = (shim->phase == PHASE_PREPARING && !plan_awaits_go(&shim->plan)) ||
+                 shim->phase == PHASE_RUNNING;
     if (timed && (limit <= 0 || __builtin_add_overflow(shim->entered_at, limit, &shim->deadline)))
         shim->deadline = NEVER;
 }
@@ -219,12 +272,13 @@ static void step_preparing(struct shim *shim)
 static void step_running(struct shim *shim)
 {
     if (shim->running == 0) {
+        shim->deadline = NEVER;
+        if (hearing_awaits_peers(shim))
+            return;
         inquest_review_workers(shim);
         enter(shim, PHASE_KILLING, KILL_PATIENCE);
     } else if (vigil_finds_hang(shim)) {
-        mark_stopped(shim, STOP_CAUSE__HUNG);
-        vigil_abort_for_stacks(shim);
-        enter(shim, PHASE_DUMPING, NEVER);
+        stop_for_hang(shim);
     } else {
         check_time_limit(shim);
     }
@@ -355,6 +409,8 @@ int64_t lifecycle_advance(struct shim *shim)
     for (enum phase before = PHASE_DONE; shim->phase != before;) {
         if (shim->phase == PHASE_DONE)
             return 0;
+        if (lease_expires(&shim->lease))
+            end_lease(shim);
         before = shim->phase;
         steps[before].take(shim);
     }

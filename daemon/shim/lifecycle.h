@@ -12,6 +12,9 @@ void lifecycle_stop(struct shim *shim, StopCause cause, const char *why);
 /* Replaces the time limit, which counts from the attempt's start. 0 is none. */
 void lifecycle_set_time_limit(struct shim *shim, int64_t limit);
 
+/* Lets a part start its ranks. Its time limit counts from the first call. */
+void lifecycle_go(struct shim *shim, const Go *go);
+
 /* Reaps the children that have ended, and acts on that. */
 void lifecycle_reap(struct shim *shim);
 

@@ -16,6 +16,7 @@ struct log_pump {
     struct log_writer *writer;
     struct voices *voices;
     struct channel log_files;
+    struct log_pump_span span;
     size_t count;
     struct pollfd *fds; /* each rank's pipe, the worker's wake_fd, and log_files */
     bool *mid_line;
@@ -35,7 +36,7 @@ static void add_output(struct log_pump *pump, uint32_t rank, const char *data, s
         struct log_record record = {
             .kind = LOG_OUTPUT,
             .flags = pump->mid_line[rank] ? LOG_FLAG_MID_LINE : 0,
-            .rank = rank,
+            .rank = pump->span.first_rank + rank,
             .time = clock_wall(),
             .data = data,
             .size = MIN(size, payload_max(pump)),
@@ -90,9 +91,10 @@ static void add_file_line(struct log_pump *pump, int rank, const char *name, con
 
 static void add_file_lines(struct log_pump *pump, const FileLines *lines)
 {
-    int rank = lines->rank >= 0 && (size_t)lines->rank < pump->count ? lines->rank : -1;
-    if (pump->count == 1)
-        rank = 0;
+    uint32_t local = (uint32_t)lines->rank - pump->span.first_rank;
+    int rank = pump->count == 1 ? 0 : local < pump->count ? (int)local : -1;
+    if (rank < 0 && (uint32_t)lines->rank < pump->span.all_ranks)
+        return; /* that rank's own box follows the file */
     const char *text = (const char *)lines->text.data;
     const char *end = text + lines->text.len;
     voices_add_logged(pump->voices, rank, text, lines->text.len);
@@ -154,12 +156,14 @@ static void *run(void *context)
 }
 
 struct log_pump *log_pump_start(struct log_writer *writer, struct voices *voices,
-                                const struct channel *log_files, struct worker *follower)
+                                struct log_pump_span span, const struct channel *log_files,
+                                struct worker *follower)
 {
     struct log_pump *pump = xcalloc(1, sizeof(*pump));
     pump->follower = follower;
     pump->writer = writer;
     pump->voices = voices;
+    pump->span = span;
     pump->log_files = log_files ? *log_files : (struct channel){.fd = -1};
     pump->count = voices_count(voices);
     pump->fds = xcalloc(pump->count + 2, sizeof(*pump->fds));

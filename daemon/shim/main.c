@@ -47,6 +47,8 @@ static const char *reason_for(StopCause cause)
 {
     static const char *const reasons[] = {
         [STOP_CAUSE__CANCEL] = "cancelled",
+        [STOP_CAUSE__TIME_LIMIT] = "the time limit is reached",
+        [STOP_CAUSE__RANK_FAILED] = "the job has failed on another box",
         [STOP_CAUSE__SICK_GPU] = "one of its GPUs has a fault",
         [STOP_CAUSE__REQUEUE] = "requeued",
         [STOP_CAUSE__PREEMPTED] = "preempted, to resume when there is room",
@@ -66,6 +68,10 @@ static void obey(struct shim *shim, const ShimCommand *command)
         lifecycle_set_time_limit(shim, command->time_limit);
     if (kind == SHIM_COMMAND__BODY_GPUS)
         vigil_take_readings(&shim->vigil, command->gpus);
+    if (kind == SHIM_COMMAND__BODY_GO)
+        lifecycle_go(shim, command->go);
+    if (kind == SHIM_COMMAND__BODY_LEASE_UNTIL)
+        lease_renew(&shim->lease, command->lease_until);
 }
 
 /* Exits come first, so that a stop is never taken for the cause of one that preceded it. */
@@ -90,6 +96,7 @@ static void await_events(const struct shim *shim, int64_t wait)
     struct pollfd fds[] = {
         [ERRAND_COUNT] = {.fd = shim->signal_fd, .events = POLLIN},
         {.fd = shim->failure_fd, .events = POLLIN},
+        {.fd = shim->lease.fd, .events = POLLIN},
         {.fd = SHIM_LISTEN_FD, .events = POLLIN},
         {.fd = shim->offspring.fd, .events = POLLIN},
         channel_pollfd(&shim->link.peer, POLLIN),
@@ -117,6 +124,7 @@ int main(void)
     static struct shim shim = {
         .report = REPORT__INIT,
         .link.peer.fd = -1,
+        .lease.fd = -1,
         .members.cgroup_fd = -1,
         .failure_fd = -1,
         .offspring.fd = -1,

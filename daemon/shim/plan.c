@@ -21,22 +21,57 @@ static char *join(struct arena *arena, const char *dir, const char *path)
     return arena_printf(arena, "%s/%s", streq(dir, "/") ? "" : dir, path);
 }
 
+Part plan_part(const struct plan *plan)
+{
+    const Launch *launch = plan->launch;
+    if (launch->part)
+        return *launch->part;
+    return (Part){.nodes = 1,
+                  .owner_node = launch->node,
+                  .job_id = launch->job_id,
+                  .attempt = launch->attempt};
+}
+
+bool plan_has_peers(const struct plan *plan)
+{
+    return plan_part(plan).nodes > 1;
+}
+
+bool plan_awaits_go(const struct plan *plan)
+{
+    return plan->launch->part && !plan->go;
+}
+
+uint32_t plan_first_rank(const struct plan *plan)
+{
+    return plan_part(plan).node_rank * spec_process_count(plan->launch->spec);
+}
+
+uint32_t plan_gpu_count(const struct plan *plan)
+{
+    return plan_part(plan).keep_cuda_devices ? plan->launch->spec->gpus : plan->launch->n_gpu_ids;
+}
+
 struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank)
 {
     const Launch *launch = plan->launch;
     const Spec *spec = launch->spec;
+    Part part = plan_part(plan);
+    uint64_t world_size = (uint64_t)spec->ranks * part.nodes;
+    uint32_t world_rank = plan_first_rank(plan) + rank;
+    bool told_master = plan->go && !is_empty(plan->go->master_addr);
     struct placeholder_values values = {
         {
-            [PLACEHOLDER_ID] = number(arena, launch->job_id),
+            [PLACEHOLDER_ID] = number(arena, part.job_id),
             [PLACEHOLDER_NAME] = spec->name,
-            [PLACEHOLDER_ATTEMPT] = number(arena, launch->attempt),
-            [PLACEHOLDER_RANK] = number(arena, rank),
+            [PLACEHOLDER_ATTEMPT] = number(arena, part.attempt),
+            [PLACEHOLDER_RANK] = number(arena, world_rank),
             [PLACEHOLDER_LOCAL_RANK] = number(arena, rank),
-            [PLACEHOLDER_WORLD_SIZE] = number(arena, spec->ranks),
-            [PLACEHOLDER_NODE_RANK] = "0",
-            [PLACEHOLDER_NODES] = "1",
-            [PLACEHOLDER_GPUS] = number(arena, launch->n_gpu_ids),
-            [PLACEHOLDER_MASTER_ADDR] = PLAN_MASTER_ADDR,
+            [PLACEHOLDER_WORLD_SIZE] = number(arena, world_size),
+            [PLACEHOLDER_NODE_RANK] = number(arena, part.node_rank),
+            [PLACEHOLDER_NODES] = number(arena, part.nodes),
+            [PLACEHOLDER_GPUS] = number(arena, plan_gpu_count(plan)),
+            [PLACEHOLDER_MASTER_ADDR] = told_master ? plan->go->master_addr : PLAN_MASTER_ADDR,
             [PLACEHOLDER_MASTER_PORT] = number(arena, plan->master_port),
             [PLACEHOLDER_RUN_DIR] = plan->run_dir,
             [PLACEHOLDER_CHECKPOINT] = plan->checkpoint ?: "",
@@ -48,7 +83,7 @@ struct placeholder_values plan_values(struct arena *arena, const struct plan *pl
         values.of[PLACEHOLDER_CONFIG] = join(arena, plan->run_dir, plan_config_copy(arena, plan));
     if (spec->has_seed) {
         values.of[PLACEHOLDER_SEED] = number(arena, spec->seed);
-        values.of[PLACEHOLDER_RANK_SEED] = number(arena, spec->seed * spec->ranks + rank);
+        values.of[PLACEHOLDER_RANK_SEED] = number(arena, spec->seed * world_size + world_rank);
     }
     return values;
 }
@@ -84,13 +119,21 @@ char *plan_glob(struct arena *arena, const struct plan *plan, const char *glob, 
                 placeholder_expand(arena, glob, &values));
 }
 
+static uint32_t placeholders_in(const Spec *spec, const char *path)
+{
+    return placeholder_set_of(path) | (path[0] == '/' ? 0 : placeholder_set_of(spec->workdir));
+}
+
 uint32_t plan_glob_count(const struct plan *plan, const char *glob)
 {
     const Spec *spec = plan->launch->spec;
-    uint32_t used = placeholder_set_of(glob);
-    if (glob[0] != '/')
-        used |= placeholder_set_of(spec->workdir);
-    return used & PLACEHOLDERS_PER_RANK ? spec_process_count(spec) : 1;
+    return placeholders_in(spec, glob) & PLACEHOLDERS_PER_RANK ? spec_process_count(spec) : 1;
+}
+
+bool plan_differs_by_node(const struct plan *plan, const char *path)
+{
+    return placeholders_in(plan->launch->spec, path) &
+           (PLACEHOLDER_BIT(NODE_RANK) | PLACEHOLDER_BIT(RANK) | PLACEHOLDER_BIT(RANK_SEED));
 }
 
 char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank)
@@ -116,7 +159,10 @@ static char *name_part(struct arena *arena, const char *text)
 char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *must_be_new)
 {
     const Launch *launch = plan->launch;
-    *must_be_new = is_empty(launch->run_dir) && !launch->spec->run_dir;
+    Part part = plan_part(plan);
+    *must_be_new = is_empty(launch->run_dir) && !launch->spec->run_dir && part.node_rank == 0;
+    if (part.node_rank > 0 && plan->go && !is_empty(plan->go->run_dir))
+        return plan->go->run_dir;
     if (!is_empty(launch->run_dir))
         return launch->run_dir;
     if (launch->spec->run_dir)
@@ -124,7 +170,7 @@ char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *mu
 
     const char *path =
         arena_printf(arena, "dtrain-runs/%s-%s-%" PRIu64, name_part(arena, launch->spec->name),
-                     name_part(arena, launch->node), launch->job_id);
+                     name_part(arena, part.owner_node), part.job_id);
     return join(arena, plan_workdir(arena, plan, 0), path);
 }
 
@@ -133,5 +179,5 @@ char *plan_config_copy(struct arena *arena, const struct plan *plan)
     const char *config = plan->launch->spec->config;
     if (!config)
         return NULL;
-    return arena_printf(arena, "config-%" PRIu64 "/%s", plan->launch->job_id, basename(config));
+    return arena_printf(arena, "config-%" PRIu64 "/%s", plan_part(plan).job_id, basename(config));
 }

@@ -14,7 +14,25 @@ struct plan {
     const char *run_dir;    /* NULL until it is made, and for a job that needs none */
     const char *checkpoint; /* the one to resume from, or NULL */
     const char *scratch;    /* the folder of scratch.h, or NULL */
+
+    /* For a part. */
+    const Go *go;             /* NULL until it has come */
+    const char *cuda_devices; /* the shim's own CUDA_VISIBLE_DEVICES, or NULL */
 };
+
+/* The launch's part; for a job that has this box to run on alone, one that says so. */
+Part plan_part(const struct plan *plan);
+
+/* Whether other boxes run parts of the same attempt. */
+bool plan_has_peers(const struct plan *plan);
+
+/* Whether it is a part that has not had its Go. */
+bool plan_awaits_go(const struct plan *plan);
+
+/* The number that this box's first process has in the whole job. Below, `rank` counts from it. */
+uint32_t plan_first_rank(const struct plan *plan);
+
+uint32_t plan_gpu_count(const struct plan *plan);
 
 struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank);
 
@@ -30,6 +48,9 @@ char *plan_glob(struct arena *arena, const struct plan *plan, const char *glob, 
 
 /* For how many ranks a glob must be expanded: all if it differs between them, else 1. */
 uint32_t plan_glob_count(const struct plan *plan, const char *glob);
+
+/* Whether one of the spec's paths or globs is another on each node. */
+bool plan_differs_by_node(const struct plan *plan, const char *path);
 
 /* A rank's TORCHELASTIC_ERROR_FILE; empty if there is no scratch folder. */
 char *plan_error_file(struct arena *arena, const struct plan *plan, uint32_t rank);

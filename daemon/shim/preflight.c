@@ -40,7 +40,8 @@ void preflight_start(struct shim *shim)
     shim_note(shim, "preflight: checking the GPUs");
     shim->preflight = pid;
     shim->voices = voices_new(&output_fd, 1);
-    shim->pump = log_pump_start(&shim->log, shim->voices, NULL, NULL);
+    struct log_pump_span span = {.first_rank = plan_first_rank(&shim->plan)};
+    shim->pump = log_pump_start(&shim->log, shim->voices, span, NULL, NULL);
 }
 
 static char *finding(struct shim *shim, int status)

@@ -11,6 +11,7 @@ struct progress {
     int64_t due;          /* when to call progress_observe next */
     struct sample anchor; /* the latest sample that showed progress */
     struct sample latest;
+    int32_t first_rank; /* stacks and hangs number the ranks from this; samples from 0 */
 };
 
 /* `patience` is the shortest stall that the caller will act on. Takes no sample. */

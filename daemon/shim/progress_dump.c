@@ -57,7 +57,7 @@ static void number_by_order(Stacks *stacks, const struct progress *progress)
     progress_workers(progress, &workers);
     bool matched = workers.count == stacks->n_stacks;
     for (size_t i = 0; i < stacks->n_stacks; i++)
-        stacks->stacks[i]->rank = matched ? i : UINT32_MAX;
+        stacks->stacks[i]->rank = matched ? progress->first_rank + i : UINT32_MAX;
 }
 
 Stacks *progress_read_dumps(struct arena *arena, const struct progress *progress,
@@ -65,7 +65,7 @@ Stacks *progress_read_dumps(struct arena *arena, const struct progress *progress
 {
     Stacks all = STACKS__INIT;
     for (size_t rank = 0; rank < count; rank++)
-        add_dumps(arena, &all, rank, as_text(arena, &outputs[rank]));
+        add_dumps(arena, &all, progress->first_rank + rank, as_text(arena, &outputs[rank]));
 
     Stacks *stacks = wire_new(arena, &stacks__descriptor);
     for (size_t i = 0; i < all.n_stacks; i++)

@@ -47,7 +47,8 @@ static struct parties gather(struct arena *arena, const struct progress *progres
         if (member->role != ROLE_WORKER)
             continue;
         enum motion motion = progress_judge_member(&progress->anchor, &progress->latest, member);
-        struct party party = {.rank = member->rank, .worker = member, .motion = motion};
+        struct party party = {
+            .rank = progress->first_rank + member->rank, .worker = member, .motion = motion};
         ARENA_PUSH(arena, parties.items, parties.count, party);
     }
     for (size_t i = 0; stacks && i < stacks->n_stacks; i++) {
@@ -142,6 +143,28 @@ static const struct party *find_culprit(const struct parties *parties)
     return NULL;
 }
 
+/* How sure it is that a box holds the others up, for when there are several. */
+enum oddity {
+    ODDITY_NONE,
+    ODDITY_ASLEEP,
+    ODDITY_UNLIKE,
+    ODDITY_ABSENT,
+    ODDITY_STOPPED
+};
+
+static enum oddity oddity_of(const struct parties *parties, const struct party *culprit)
+{
+    static trait_fn *const signs[] = {[ODDITY_ASLEEP] = stillness,
+                                      [ODDITY_ABSENT] = absence_from_collective,
+                                      [ODDITY_STOPPED] = stoppage};
+    enum oddity oddity = culprit && parties->count > 1 ? ODDITY_UNLIKE : ODDITY_NONE;
+    for (size_t i = 0; i < parties->count; i++)
+        for (enum oddity level = oddity; level < COUNT_OF(signs); level++)
+            if (signs[level] && signs[level](&parties->items[i]) == SUSPECT)
+                oddity = level;
+    return oddity;
+}
+
 static const char *posture(const struct party *party)
 {
     if (party->motion == MOTION_STOPPED)
@@ -214,6 +237,7 @@ Hang *progress_hang(struct arena *arena, const struct progress *progress, const 
 
     Hang *hang = wire_new(arena, &hang__descriptor);
     hang->rank = culprit ? culprit->rank : -1;
+    hang->oddity = oddity_of(&parties, culprit);
     hang->summary = summarize(arena, progress, culprit, rest);
     if (shown && shown->stack)
         hang->stack = format_stack(arena, shown->stack);

@@ -1,6 +1,8 @@
 /* Weighs the signs of progress. docs/hangs.md gives the reasons for these rules. */
 #include "daemon/shim/progress_judge.h"
 
+#include "daemon/job/stall.h"
+
 /* How much a counter may grow in a process that only waits. */
 struct allowance {
     uint64_t at_once;
@@ -107,17 +109,29 @@ static bool gpus_work(const GpuReadings *before, const GpuReadings *after)
     return false;
 }
 
-/* Whether the ranks that spin are waiting in a collective for one that does not. */
-static bool spin_in_vain(const struct census *census, size_t full_gpus, size_t gpus)
+static Stall stall_of(const struct census *census)
 {
-    size_t spinning = census->workers[MOTION_SPINNING];
-    size_t still = census->workers[MOTION_STILL];
-    if (full_gpus < spinning || gpus < census->worker_count)
+    Stall stall = STALL__INIT;
+    stall.spinning = census->workers[MOTION_SPINNING];
+    stall.asleep = census->workers[MOTION_STILL];
+    stall.stopped = census->workers[MOTION_STOPPED];
+    stall.rank_0_spins = census->rank_0_spins;
+    return stall;
+}
+
+Stall progress_judge_stall(const struct sample *before, const struct sample *after)
+{
+    struct census census = take_census(before, after);
+    return stall_of(&census);
+}
+
+/* Whether the ranks that spin are waiting in a collective. With peers, whether they may be. */
+static bool spin_in_vain(const struct census *census, size_t full_gpus, const struct sample *sample)
+{
+    Stall stall = stall_of(census);
+    if (full_gpus < stall.spinning || sample->gpus.n_load < census->worker_count)
         return false;
-    if (census->workers[MOTION_STOPPED] > 0)
-        return true;
-    bool evaluates_alone = spinning == 1 && census->rank_0_spins;
-    return still > 0 && spinning >= still && !evaluates_alone;
+    return sample->has_peers || stall_is_hang(&stall);
 }
 
 bool progress_judge(const struct sample *before, const struct sample *after)
@@ -137,6 +151,6 @@ bool progress_judge(const struct sample *before, const struct sample *after)
     for (size_t i = 0; i < after->gpus.n_load; i++)
         full_gpus += after->gpus.load[i] >= FULL_LOAD;
     if (census.workers[MOTION_SPINNING] > 0)
-        return !spin_in_vain(&census, full_gpus, after->gpus.n_load);
+        return !spin_in_vain(&census, full_gpus, after);
     return full_gpus > 0 && census.workers[MOTION_STOPPED] == 0;
 }

@@ -16,3 +16,6 @@ enum motion progress_judge_member(const struct sample *before, const struct samp
                                   const struct member *member);
 
 bool progress_judge(const struct sample *before, const struct sample *after);
+
+/* What the ranks did instead, where that found no progress. */
+Stall progress_judge_stall(const struct sample *before, const struct sample *after);

@@ -53,8 +53,11 @@ static bool is_orphan(const struct process *process, const struct progress_signs
 
 struct sample progress_sample_take(const struct progress_signs *signs, int64_t now)
 {
-    struct sample sample = {
-        .at = now, .output = signs->output, .heartbeat = signs->heartbeat, .paused = signs->paused};
+    struct sample sample = {.at = now,
+                            .output = signs->output,
+                            .heartbeat = signs->heartbeat,
+                            .paused = signs->paused,
+                            .has_peers = signs->has_peers};
     if (signs->gpus)
         sample.gpus = *(GpuReadings *)wire_copy(&sample.arena, signs->gpus);
 

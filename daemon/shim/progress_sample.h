@@ -14,6 +14,7 @@ struct progress_signs {
     int64_t heartbeat;       /* its file's time, on any clock; 0 until the job has touched it */
     const GpuReadings *gpus; /* the latest, or NULL */
     bool paused;             /* the owner has sent the job STOP, and no CONT yet */
+    bool has_peers;          /* on other boxes, which a rank that spins may be waiting for */
 };
 
 enum role {
@@ -38,6 +39,7 @@ struct sample {
     uint64_t output;
     int64_t heartbeat;
     bool paused;
+    bool has_peers;
     GpuReadings gpus;
     struct member *members; /* by rank, parents first and siblings by age */
     size_t count;

@@ -36,8 +36,8 @@ static pid_t start_rank(struct shim *shim, uint32_t number, int failure_fd, int 
 static Rank *add_rank(struct shim *shim)
 {
     Rank *rank = wire_new(&shim->arena, &rank__descriptor);
-    rank->rank = shim->report.n_ranks;
-    evidence__init(&shim->evidence[rank->rank]);
+    rank->rank = plan_first_rank(&shim->plan) + shim->report.n_ranks;
+    evidence__init(&shim->evidence[shim->report.n_ranks]);
     ARENA_PUSH(&shim->arena, shim->report.ranks, shim->report.n_ranks, rank);
     return rank;
 }
@@ -86,7 +86,7 @@ void ranks_read_failures(struct shim *shim)
         char *message = arena_copy(&shim->arena, failure.message, size);
         shim->report.ranks[failure.rank]->launch_error = message;
         shim->link.stale = true;
-        shim_note(shim, "rank %u: %s", failure.rank, message);
+        shim_note(shim, "rank %u: %s", shim->report.ranks[failure.rank]->rank, message);
     }
     if (n == 0)
         close_fd(&shim->failure_fd);

@@ -18,7 +18,11 @@ int setup_read_launch(struct shim *shim, struct error *error)
         launch->submitter = wire_new(&shim->arena, &submitter__descriptor);
     if (!launch->containment)
         launch->containment = wire_new(&shim->arena, &containment__descriptor);
+    if (launch->part && launch->part->node_rank >= launch->part->nodes)
+        return error_say(error, -EBADMSG, "the launch request is for node %u of %u",
+                         launch->part->node_rank, launch->part->nodes);
     shim->plan.launch = launch;
+    shim->plan.cuda_devices = getenv("CUDA_VISIBLE_DEVICES");
     return members_open(&shim->members, launch->cgroup, error);
 }
 
@@ -49,7 +53,8 @@ static int contain(const struct shim *shim, struct error *error)
     int r = resources_limit(cgroup_fd, wanted, error);
     if (r == 0 && wanted->device_filter)
         r = device_filter_attach(cgroup_fd, wanted->gpu_minors, wanted->n_gpu_minors, error);
-    if (r == 0 && wanted->private_ports)
+    /* Each box would put another port behind the one that all ranks name. */
+    if (r == 0 && wanted->private_ports && !plan_has_peers(&shim->plan))
         r = port_make_private(launch->spec, shim->plan.master_port, cgroup_fd, error);
     return r;
 }
@@ -59,9 +64,11 @@ int setup_confine(struct shim *shim, struct error *error)
     const Launch *launch = shim->plan.launch;
     raise_open_files(shim);
     int r = identity_lookup(launch->uid, &shim->owner, error);
+    if (r == 0)
+        r = lease_take(&shim->lease, plan_part(&shim->plan).lease_until, error);
     if (r < 0)
         return r;
-    int port = port_reserve(launch->spec, error);
+    int port = plan_part(&shim->plan).node_rank == 0 ? port_reserve(launch->spec, error) : 0;
     if (port < 0)
         return port;
     shim->report.master_port = shim->plan.master_port = (uint32_t)port;

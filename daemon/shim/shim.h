@@ -5,6 +5,7 @@
 
 #include "daemon/shim/hearing.h"
 #include "daemon/shim/identity.h"
+#include "daemon/shim/lease.h"
 #include "daemon/shim/link.h"
 #include "daemon/shim/log_pump.h"
 #include "daemon/shim/members.h"
@@ -17,7 +18,7 @@
 /* An attempt only moves down this list, and may skip. */
 enum phase {
     PHASE_CLAIMING,  /* the disk has no room for the exit record yet */
-    PHASE_PREPARING, /* the steps of startup.c */
+    PHASE_PREPARING, /* the steps of startup.c, a part's wait for its Go among them */
     PHASE_RUNNING,
     PHASE_DUMPING, /* it hangs, and its Python processes are printing their stacks */
     PHASE_GRACE,   /* the polite signal is out */
@@ -37,6 +38,7 @@ struct shim {
     rlim_t open_files; /* the ranks' limit; the shim's own is raised */
     Report report;
     struct link link;
+    struct lease lease;
 
     enum phase phase;
     int64_t entered_at; /* these three on the steady clock */

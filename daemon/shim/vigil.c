@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "daemon/shim/files.h"
+#include "daemon/shim/progress_judge.h"
 #include "daemon/shim/scratch.h"
 
 #define LEAVER_PATIENCE MINUTE
@@ -26,6 +27,8 @@ void vigil_begin(struct shim *shim)
 {
     progress_start(&shim->vigil.progress, MIN(warning_after(shim), stop_after(shim)),
                    clock_steady());
+    shim->vigil.progress.first_rank =
+        (int32_t)(plan_part(&shim->plan).node_rank * shim->plan.launch->spec->ranks);
 }
 
 void vigil_take_readings(struct vigil *vigil, const GpuReadings *gpus)
@@ -49,6 +52,7 @@ static void observe(struct shim *shim)
         .heartbeat = scratch_heartbeat(shim),
         .gpus = shim->vigil.gpus,
         .paused = shim->vigil.paused,
+        .has_peers = plan_has_peers(&shim->plan),
     };
     for (uint32_t i = 0; i < count; i++) {
         pids[i] = live_pid(shim->report.ranks[i]);
@@ -113,15 +117,61 @@ static void ask_for_stacks(struct shim *shim)
                                             .patience = 30 * SECOND, .done = stacks_taken};
     StacksTask task = STACKS_TASK__INIT;
     task.py_spy = shim->plan.launch->py_spy;
+    task.first_rank = (uint32_t)shim->vigil.progress.first_rank;
     for (size_t i = 0; i < shim->report.n_ranks; i++)
         ARENA_PUSH(&shim->arena, task.pids, task.n_pids, live_pid(shim->report.ranks[i]));
     shim->vigil.asked = true;
     errand_start(shim, &type, &task);
 }
 
+static void forget_stall(struct shim *shim)
+{
+    errand_abandon(shim, ERRAND_STACKS);
+    shim->vigil.asked = shim->vigil.has_stacks = false;
+    shim->link.stale |= shim->report.stall != NULL;
+    shim->report.stall = NULL;
+    shim->report.hang = NULL;
+}
+
+static void report_stall(struct shim *shim, int64_t lasted)
+{
+    struct vigil *vigil = &shim->vigil;
+    Stall old = vigil->stall, *stall = &vigil->stall;
+    *stall = progress_judge_stall(&vigil->progress.anchor, &vigil->progress.latest);
+    stall->lasted = lasted;
+    stall->rank_0_spins &= vigil->progress.first_rank == 0;
+    shim->link.stale |= !shim->report.stall || lasted != old.lasted ||
+                        stall->spinning != old.spinning || stall->stopped != old.stopped;
+    shim->report.stall = stall;
+}
+
+/* Stacks come before the timeout is reported: once any box stops its ranks, all others move. */
+static void watch_as_part(struct shim *shim)
+{
+    observe(shim);
+    bool beats = shim->vigil.progress.latest.heartbeat != 0;
+    shim->link.stale |= beats != shim->report.has_heartbeat;
+    shim->report.has_heartbeat = beats;
+
+    int64_t stalled = progress_stalled_for(&shim->vigil.progress);
+    if (stalled == 0)
+        forget_stall(shim);
+    else if (shim->report.hang)
+        report_stall(shim, stop_after(shim));
+    else if (stalled >= stop_after(shim) && !shim->vigil.asked)
+        ask_for_stacks(shim);
+    else if (stalled >= warning_after(shim) && stalled < stop_after(shim))
+        report_stall(shim, warning_after(shim));
+}
+
 bool vigil_finds_hang(struct shim *shim)
 {
     struct vigil *vigil = &shim->vigil;
+    if (plan_has_peers(&shim->plan)) {
+        if (clock_steady() >= vigil_due(shim))
+            watch_as_part(shim);
+        return false;
+    }
     if (clock_steady() < vigil_due(shim))
         return shim->report.hang != NULL;
     observe(shim);
@@ -139,7 +189,8 @@ bool vigil_finds_hang(struct shim *shim)
 
 int64_t vigil_due(const struct shim *shim)
 {
-    return shim->vigil.asked || shim->hearing.first ? NEVER : shim->vigil.progress.due;
+    bool decided = shim->vigil.asked && !plan_has_peers(&shim->plan);
+    return decided || shim->hearing.first ? NEVER : shim->vigil.progress.due;
 }
 
 static void aborted(struct shim *shim, const void *answer, const char *problem)
@@ -167,6 +218,8 @@ static bool has_fault_handler(const struct process *process)
 void vigil_abort_for_stacks(struct shim *shim)
 {
     static const struct errand_type type = {ERRAND_ABORT, .patience = 30 * SECOND, .done = aborted};
+    if (!shim->report.hang)
+        report_hang(shim, NULL);
     AUTO_PROCESS_LIST struct process_list workers = {0};
     progress_workers(&shim->vigil.progress, &workers);
     AbortTask abort_task = ABORT_TASK__INIT;

@@ -15,12 +15,15 @@ struct vigil {
     unsigned warnings;
     bool asked; /* dtrain-stacks, about this stall */
     bool has_stacks;
+    Stall stall; /* what Report.stall points to */
 };
 
 void vigil_begin(struct shim *shim);
 void vigil_take_readings(struct vigil *vigil, const GpuReadings *gpus);
 
-/* Looks at the job if that is due. Returns true once it must be stopped; Report.hang is then set.
+/*
+ * Looks at the job if that is due. Returns true once it must be stopped; Report.hang is then set.
+ * One of several parts cannot know that, so it keeps Report.stall up to date and returns false.
  */
 bool vigil_finds_hang(struct shim *shim);
 
@@ -29,6 +32,6 @@ int64_t vigil_due(const struct shim *shim);
 
 /*
  * Where py-spy gave no stacks, starts ERRAND_ABORT to get them from Python's fault handler, which
- * ends those processes. It leaves the rest of the job suspended, and amends Report.hang.
+ * ends those processes. It leaves the rest of the job suspended, and sets or amends Report.hang.
  */
 void vigil_abort_for_stacks(struct shim *shim);

@@ -41,14 +41,15 @@ static bool states_ranks(const struct roster *ranks)
     return ranks->count == 1;
 }
 
-static void number(const struct roster *ranks)
+static void number(const struct roster *ranks, uint32_t first)
 {
     bool stated = states_ranks(ranks);
-    uint32_t next = 0;
+    uint32_t next = first;
     for (size_t i = 0; i < ranks->count; i++) {
         struct python *python = ranks->items[i];
+        uint32_t own = MAX(python->stated_rank, 0);
         if (stated)
-            python->stack->rank = MAX(python->stated_rank, 0);
+            python->stack->rank = own < first ? first + own : own; /* it stated a LOCAL_RANK */
         else
             python->stack->rank = has(ranks, python->parent) ? python->parent->stack->rank : next++;
     }
@@ -67,7 +68,7 @@ Stacks *roster_stacks(struct arena *arena, const struct roster *roster, bool sta
         ARENA_PUSH(arena, stacks->stacks, stacks->n_stacks, python->stack);
     }
     if (starts_own_ranks)
-        number(&ranks);
+        number(&ranks, roster->first_rank);
     if (ranks.count == 0)
         stacks->error = "the job has no Python process";
     return stacks;

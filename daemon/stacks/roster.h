@@ -14,6 +14,7 @@ struct python {
 struct roster {
     struct python **items;
     size_t count;
+    uint32_t first_rank; /* of this box */
 };
 
 /* Leaves out those that serve or only launch. If the job starts its own ranks, numbers them. */

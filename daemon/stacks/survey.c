@@ -126,7 +126,8 @@ struct roster survey_take(struct arena *arena, const StacksTask *task, const cha
     for (uint32_t rank = 0; rank < task->n_pids; rank++)
         for (size_t i = 0; i < survey.all.count; i++)
             if (survey.all.items[i].pid == (pid_t)task->pids[rank])
-                walk(&survey, &survey.all.items[i], rank);
+                walk(&survey, &survey.all.items[i], task->first_rank + rank);
     process_list_free(&survey.all);
+    survey.roster.first_rank = task->first_rank;
     return survey.roster;
 }

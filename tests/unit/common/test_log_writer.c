@@ -1,5 +1,5 @@
 /* Segments and gaps, as the log's reader finds them. */
-#include "daemon/shim/log_writer.h"
+#include "common/log_writer.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

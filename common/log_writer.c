@@ -1,5 +1,5 @@
 /* Appends records to a job's log. */
-#include "daemon/shim/log_writer.h"
+#include "common/log_writer.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

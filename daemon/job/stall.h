@@ -1,0 +1,14 @@
+/* Whether ranks that show no sign of work hang. docs/hangs.md gives the reasons. */
+#pragma once
+
+#include "common/base.h"
+#include "proto/shim.pb-c.h"
+
+/* Ranks that spin do if they wait in a collective for one that does not. */
+static inline bool stall_is_hang(const Stall *stall)
+{
+    if (stall->spinning == 0 || stall->stopped > 0)
+        return true;
+    bool evaluates_alone = stall->spinning == 1 && stall->rank_0_spins;
+    return stall->asleep > 0 && stall->spinning >= stall->asleep && !evaluates_alone;
+}
