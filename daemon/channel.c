@@ -1,12 +1,14 @@
 /* Frames over a stream socket, on the loop. */
 #include "daemon/channel.h"
 
+#include "common/tls.h"
 #include "daemon/loop.h"
 
 #define READ_SIZE (16 * KIB)
 
 struct channel {
-    uv_pipe_t pipe;
+    uv_pipe_t pipe; /* which serves for any stream socket */
+    struct tls *tls;
     const struct channel_handlers *handlers;
     void *context;
     struct buffer input;
@@ -81,25 +83,34 @@ static void deliver(struct channel *channel)
 
 static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *space)
 {
-    struct channel *channel = handle->data;
-    *space = uv_buf_init(buffer_reserve(&channel->input, READ_SIZE), READ_SIZE);
+    static char bytes[READ_SIZE]; /* on_read has emptied it before the next read */
+    *space = uv_buf_init(bytes, sizeof bytes);
 }
 
 static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space)
 {
     struct channel *channel = stream->data;
-    if (size < 0) {
-        end(channel, (int)size);
-        return;
-    }
-    buffer_resize(&channel->input, channel->input.size + (size_t)size);
-    deliver(channel);
+    int r = (int)MIN(size, 0);
+    if (size > 0 && channel->tls)
+        r = tls_decrypt(channel->tls, space->base, (size_t)size, &channel->input);
+    else if (size > 0)
+        buffer_add(&channel->input, space->base, (size_t)size);
+    if (r < 0)
+        end(channel, r);
+    else
+        deliver(channel);
 }
 
 struct channel *channel_open(int fd, const struct channel_handlers *handlers, void *context)
 {
+    return channel_open_tls(fd, NULL, handlers, context);
+}
+
+struct channel *channel_open_tls(int fd, struct tls *tls, const struct channel_handlers *handlers,
+                                 void *context)
+{
     struct channel *channel = xcalloc(1, sizeof *channel);
-    *channel = (struct channel){.handlers = handlers, .context = context};
+    *channel = (struct channel){.tls = tls, .handlers = handlers, .context = context};
     uv_pipe_init(uv_default_loop(), &channel->pipe, 0);
     channel->pipe.data = channel;
     uv_pipe_open(&channel->pipe, fd);
@@ -134,10 +145,20 @@ static void on_written(uv_write_t *request, int status)
     deliver(channel);
 }
 
+/* Only a session that has ended cannot encrypt, and the channel has ended with it. */
+static void encrypt_frame(struct channel *channel, struct buffer *frame)
+{
+    AUTO_BUFFER struct buffer plain = *frame;
+    *frame = (struct buffer){0};
+    tls_encrypt(channel->tls, plain.data, plain.size, frame);
+}
+
 void channel_send(struct channel *channel, const void *message)
 {
     struct outgoing *outgoing = xcalloc(1, sizeof *outgoing);
     frame_pack(message, &outgoing->frame);
+    if (channel->tls)
+        encrypt_frame(channel, &outgoing->frame);
     uv_buf_t bytes = uv_buf_init(outgoing->frame.data, (unsigned)outgoing->frame.size);
     if (uv_write(&outgoing->request, stream_of(channel), &bytes, 1, on_written) < 0)
         outgoing_free(outgoing);
@@ -151,6 +172,7 @@ bool channel_is_backed_up(struct channel *channel)
 static void on_closed(uv_handle_t *handle)
 {
     struct channel *channel = handle->data;
+    tls_free(channel->tls);
     buffer_free(&channel->input);
     free(channel);
 }

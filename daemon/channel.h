@@ -3,6 +3,8 @@
 
 #include "common/frame.h"
 
+struct tls;
+
 struct channel_handlers {
     const ProtobufCMessageDescriptor *type; /* of what comes in */
 
@@ -18,6 +20,10 @@ struct channel_handlers {
 
 /* Takes the descriptor. */
 struct channel *channel_open(int fd, const struct channel_handlers *handlers, void *context);
+
+/* The same inside a session whose handshake is done, which it also takes; or NULL for none. */
+struct channel *channel_open_tls(int fd, struct tls *tls, const struct channel_handlers *handlers,
+                                 void *context);
 
 /*
  * In lockstep: takes each frame's size from *allowance, which channels may share, until its reply

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 
+#include "common/endpoint.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "daemon/setting.h"
@@ -239,6 +240,19 @@ static int settle_slurm(struct config *config, struct error *error)
     return 0;
 }
 
+static int check_tcp(const struct config *config, struct error *error)
+{
+    struct endpoint endpoint;
+    if (config->listen && endpoint_parse(config->listen, &endpoint, error) < 0)
+        return error_say(error, -EINVAL, "listen: %s", error->message);
+    for (size_t i = 0; i < config->peer.count; i++)
+        if (endpoint_parse(config->peer.items[i], &endpoint, error) < 0)
+            return error_say(error, -EINVAL, "peer: %s", error->message);
+    if (config->peer.count && !config->cluster_key)
+        return error_say(error, -EINVAL, "\"peer\" needs a \"cluster_key\", the same on every box");
+    return 0;
+}
+
 int config_load(struct config *config, int argc, char **argv, struct error *error)
 {
     *config = (struct config){.argc = argc, .argv = argv};
@@ -256,6 +270,8 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
     for (int i = 0; r == 0 && i < count; i++)
         if (!streq(flags[i].name, "config"))
             r = apply(config, flags[i].name, flags[i].value, error);
+    if (r == 0)
+        r = check_tcp(config, error);
     if (r == 0)
         r = settle_slurm(config, error);
     return r < 0 ? r : default_places(config, error);

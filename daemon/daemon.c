@@ -7,8 +7,11 @@
 
 #include "common/file.h"
 #include "daemon/checkup.h"
+#include "daemon/cluster/census.h"
+#include "daemon/cluster/peers.h"
 #include "daemon/gpu/health.h"
 #include "daemon/journal.h"
+#include "daemon/rpc/connection.h"
 #include "daemon/service.h"
 
 /* The first submit should know the GPUs, but a slow driver must not keep clients out. */
@@ -53,8 +56,9 @@ static void log_checkups(const struct daemon *daemon)
 static void open_to_clients(struct daemon *daemon)
 {
     uv_timer_stop(&daemon->first_sample_deadline);
-    if (!listener_accept(&daemon->listener, daemon))
+    if (!listener_accept(&daemon->listener, daemon, connection_open))
         return;
+    gate_open(daemon);
     dispatcher_start(daemon);
     log_checkups(daemon);
     journal(LOG_INFO, "dtraind " DTRAIN_VERSION " on %s is listening at %s",
@@ -88,6 +92,11 @@ static void on_sample(void *context, const GpuSample *sample, uint64_t poll)
 static void start_gpus(struct daemon *daemon)
 {
     loop_timer_init(&daemon->first_sample_deadline, daemon);
+    if (daemon->config.slurm) { /* whatever GPUs a login node has are not for jobs */
+        ledger_update(&daemon->ledger, &(GpuSample)GPU_SAMPLE__INIT, 0);
+        open_to_clients(daemon);
+        return;
+    }
     if (daemon->config.virtual_gpus) {
         ledger_make_virtual(&daemon->ledger, (uint32_t)daemon->config.virtual_gpus);
         open_to_clients(daemon);
@@ -122,13 +131,18 @@ int daemon_start(struct daemon *daemon, struct error *error)
     umask(022); /* for the folders on the way to the socket */
     int r = lock_state_dir(daemon->config.state_dir, error);
     if (r >= 0)
+        r = gate_bind(daemon, error);
+    if (r >= 0)
         r = listener_bind(&daemon->listener, daemon->config.socket, error);
     if (r < 0)
         return r;
 
     umask(077);
     daemon->ledger.config = &daemon->config;
+    peers_start(daemon);
+    census_start(daemon);
     dispatcher_init(daemon);
+    slurm_start(daemon);
     r = open_state(daemon, error);
     if (r < 0) {
         listener_close(&daemon->listener);
@@ -148,6 +162,7 @@ void daemon_reload(struct daemon *daemon)
         journal(LOG_ERR, "the settings stay as they were: %s", error.message);
     else
         journal(LOG_INFO, "the settings are reloaded");
+    peers_reload(daemon);
     dispatcher_run_soon(daemon);
     expiry_nudge(daemon);
     service_ready();
@@ -166,5 +181,6 @@ void daemon_stop(struct daemon *daemon)
     service_stopping();
     accounts_save(daemon);
     listener_close(&daemon->listener);
+    gate_close(daemon);
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_last_commit, daemon);
 }

@@ -10,12 +10,15 @@
 #include "daemon/rpc/listener.h"
 #include "daemon/runner/expiry.h"
 #include "daemon/runner/runner.h"
+#include "daemon/slurm/slurm.h"
 #include "daemon/store/store.h"
+#include "daemon/tls/gate.h"
 
 struct daemon {
     struct config config;
     struct store store;
     struct runner runner;
+    struct slurm slurm;
     struct ledger ledger;
     struct monitor monitor;
     struct queue queue;
@@ -23,6 +26,7 @@ struct daemon {
     struct dispatcher dispatcher;
     struct expiry expiry;
     struct listener listener;
+    struct gate gate;
     struct peers *peers;
     struct census *census;
     uv_timer_t first_sample_deadline;

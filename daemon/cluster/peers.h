@@ -1,38 +1,35 @@
 /* The boxes that this one knows, and calls to them. */
 #pragma once
 
-#include <net/if.h>
-#include <netinet/in.h>
-
 #include "common/arena.h"
 #include "common/error.h"
+#include "daemon/tls/route.h"
 #include "proto/api.pb-c.h"
 
 struct daemon;
 struct peer_call;
-
-/* The two ends of the last connection that worked, as numbers; empty before the first. */
-struct peer_route {
-    char remote[INET6_ADDRSTRLEN]; /* at which we reach the box */
-    char local[INET6_ADDRSTRLEN];  /* our own end */
-    char interface[IF_NAMESIZE];   /* that has `local` */
-};
 
 /* A box. Pointers to it and into it hold for this turn of the loop, as a reload may remove it. */
 struct peer {
     const char *address; /* as configured; for this box, `listen` or "" */
     const char *name;    /* NULL until it has said hello once */
     bool is_self;
-    bool answers;            /* when it was last tried, which is every few seconds */
-    const char *problem;     /* why not, such as "Connection refused"; NULL if it answers */
-    struct peer_route route; /* empty for this box */
+    bool answers;           /* when it was last tried, which is every few seconds */
+    const char *problem;    /* why not, such as "Connection refused"; NULL if it answers */
+    struct tcp_route route; /* of the last connection that worked; empty for this box */
 };
 
-/* Starts to greet the configured boxes. Without a cluster key, this box is the only one. */
+/* Starts to greet the configured boxes. Without any, this box is the only one. */
 void peers_start(struct daemon *daemon);
 
 /* Takes in a changed list of peers. */
 void peers_reload(struct daemon *daemon);
+
+/* What this box says of itself. */
+Hello peers_hello(const struct daemon *daemon);
+
+/* Some box has greeted this one, so those that did not answer are worth another try now. */
+void peers_notice_life(struct daemon *daemon);
 
 /* This box is number 0, and is never listed again, even if it is configured as a peer. */
 size_t peers_count(const struct daemon *daemon);
@@ -55,7 +52,7 @@ typedef void peer_callback(void *context, Reply *reply, struct arena *arena,
  * for among the boxes that have not said hello. `user` is NULL or "" to ask for nobody.
  * `timeout` covers everything; with 0 the reply may take for ever, though a dead box is noticed.
  * Calls do not wait for each other, and so are not ordered. The callback runs once, never before
- * this returns, and the call is freed after it.
+ * this returns, and the call is gone by then.
  */
 struct peer_call *peers_call(struct daemon *daemon, const char *node, const char *user,
                              const Request *request, int64_t timeout, peer_callback *callback,

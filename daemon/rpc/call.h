@@ -2,23 +2,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
-
-#define CALLER_NOBODY ((uid_t)-1)
-
-/* From the kernel or from the key that opened the connection, never from the client. */
-struct caller {
-    uid_t
-        uid; /* CALLER_NOBODY if a peer asks for no one, or for someone whom this box turns away */
-    bool is_admin;
-    bool is_remote; /* it did not come through the Unix socket */
-    bool is_peer;   /* a daemon asks, perhaps this one */
-
-    /* These last as long as the call, and are "" if there is none. */
-    const char *user;      /* the name; for a peer, the one that it gave, even if uid is nobody */
-    const char *node;      /* the peer's name */
-    const char *address;   /* over TCP, the numeric address at which the caller reached this box */
-    const char *interface; /* that has that address */
-};
+#include "daemon/rpc/caller.h"
 
 struct call {
     struct daemon *daemon;

@@ -1,57 +1,46 @@
-/* One client's connection, and the limits that keep one user from crowding out the others. */
+/* One client's connection: a local user's, a token's or a peer's. */
 #include "daemon/rpc/connection.h"
 
 #include "daemon/channel.h"
 #include "daemon/rpc/rpc.h"
+#include "daemon/rpc/visitor.h"
+#include "daemon/store/tokens.h"
+#include "daemon/tls/route.h"
 
-/* What all of one user's requests in progress may weigh. */
-#define ALLOWANCE (4 * FRAME_SIZE_MAX)
-
-/* A user who has connections. */
-struct visitor {
-    LIST_ENTRY(visitor) link;
-    uid_t uid;
-    size_t connections;
-    size_t allowance;
-};
+/* A peer closes its idle connections well before this, so no call of its meets a closing one. */
+#define PEER_IDLE_MIN (2 * MINUTE)
 
 struct connection {
+    LIST_ENTRY(connection) link;
     struct daemon *daemon;
-    struct visitor *visitor;
-    struct caller caller;
     struct channel *channel;
     struct call *call;
     uv_timer_t deadline; /* runs whenever it is the client's turn */
+
+    struct caller caller;
+    char token_id[TLS_TOKEN_ID_LENGTH + 1];
+    char name[LOGIN_NAME_MAX]; /* of the token's user, or of the peer */
+    struct tcp_route route;
+
+    /* A peer's connection counts against each user in turn, for the time of their request. */
+    struct visitor *visitor;
+    size_t weight;
 };
 
-static LIST_HEAD(, visitor) visitors;
+static LIST_HEAD(, connection) connections;
 
-static struct visitor *visitor_enter(uid_t uid)
+static void stop_counting(struct connection *connection)
 {
-    struct visitor *visitor;
-    LIST_FOREACH(visitor, &visitors, link)
-        if (visitor->uid == uid)
-            break;
-    if (!visitor) {
-        visitor = xcalloc(1, sizeof *visitor);
-        *visitor = (struct visitor){.uid = uid, .allowance = ALLOWANCE};
-        LIST_INSERT_HEAD(&visitors, visitor, link);
-    }
-    visitor->connections++;
-    return visitor;
-}
-
-static void visitor_leave(struct visitor *visitor)
-{
-    if (--visitor->connections > 0)
+    if (!connection->visitor)
         return;
-    LIST_REMOVE(visitor, link);
-    free(visitor);
+    connection->visitor->allowance += connection->weight;
+    connection->weight = 0;
+    visitor_leave(take_pointer(&connection->visitor));
 }
 
 static void connection_free(struct connection *connection)
 {
-    visitor_leave(connection->visitor);
+    stop_counting(connection);
     loop_close_and_free(&connection->deadline);
 }
 
@@ -65,6 +54,7 @@ static void hang_up(struct connection *connection, const char *reason)
         reply.refusal = &refusal;
         channel_send(connection->channel, &reply);
     }
+    LIST_REMOVE(connection, link);
     channel_close(take_pointer(&connection->channel));
     if (connection->call)
         call_abandon(connection->call); /* it counts against the user until it has ended */
@@ -79,15 +69,67 @@ static void on_deadline(uv_timer_t *timer)
 
 static void start_deadline(struct connection *connection)
 {
-    loop_timer_start(&connection->deadline, on_deadline, connection->daemon->config.client_timeout);
+    int64_t least = connection->caller.is_peer ? PEER_IDLE_MIN : 0;
+    loop_timer_start(&connection->deadline, on_deadline,
+                     MAX(connection->daemon->config.client_timeout, least));
+}
+
+/* Returns why it is too much, or NULL. The queue bounds parts, whose leases must not be refused. */
+static const char *count_for_peer(struct connection *connection, const struct call *call)
+{
+    if (is_empty(call->request->user) || call->request->body_case == REQUEST__BODY_PART)
+        return NULL;
+    struct visitor *visitor = connection->visitor = visitor_enter(call->caller.uid);
+    size_t weight = request__get_packed_size(call->request);
+    if (visitor_has_too_many(visitor, &connection->daemon->config))
+        return VISITOR_TOO_MANY;
+    if (weight > visitor->allowance)
+        return VISITOR_TOO_HEAVY;
+    visitor->allowance -= weight;
+    connection->weight = weight;
+    return NULL;
+}
+
+static void on_identified(void *context)
+{
+    struct call *call = context;
+    const char *excess = call->caller.is_peer ? count_for_peer(call->connection, call) : NULL;
+    if (call->abandoned)
+        call_reply(call);
+    else if (excess)
+        call_refuse(call, REFUSAL_KIND__REFUSED, "%s", excess);
+    else
+        rpc_dispatch(call);
+}
+
+static struct caller caller_of(const struct connection *connection, const Request *request)
+{
+    struct caller caller = connection->caller;
+    caller.user = caller.is_peer ? request->user : connection->name;
+    caller.node = caller.is_peer ? connection->name : "";
+    caller.address = connection->route.local;
+    caller.interface = connection->route.interface;
+    return caller;
+}
+
+/* A box that stands alone never waits for the account database. */
+static bool needs_lookup(const struct config *config, const struct caller *caller)
+{
+    return caller->is_remote ? !is_empty(caller->user) : config->listen || config->cluster_key;
 }
 
 static void on_request(void *context, void *request, struct arena *arena)
 {
     struct connection *connection = context;
+    struct daemon *daemon = connection->daemon;
     uv_timer_stop(&connection->deadline);
-    connection->call = call_new(connection->daemon, connection, connection->caller, request, arena);
-    rpc_dispatch(connection->call);
+    struct call *call =
+        call_new(daemon, connection, caller_of(connection, request), request, arena);
+    connection->call = call;
+    if (needs_lookup(&daemon->config, &call->caller))
+        caller_look_up(&daemon->config, &call->caller, &call->arena, on_identified, call);
+    else
+        on_identified(call);
 }
 
 void connection_reply(struct connection *connection, const void *reply)
@@ -97,6 +139,8 @@ void connection_reply(struct connection *connection, const void *reply)
         connection_free(connection);
         return;
     }
+    if (connection->caller.is_peer)
+        stop_counting(connection);
     channel_send(connection->channel, reply);
     start_deadline(connection);
 }
@@ -113,7 +157,7 @@ static const char *complaint_about(int code)
     case -EBADMSG:
         return "the request is malformed, or has a NUL byte in a string";
     case -ENOBUFS:
-        return "you have too many large requests in progress; send them one at a time";
+        return VISITOR_TOO_HEAVY;
     default:
         return NULL;
     }
@@ -124,52 +168,69 @@ static void on_end(void *connection, int code)
     hang_up(connection, complaint_about(code));
 }
 
-/* The kernel's list, as it was at connect, so that no name has to be looked up. */
-static bool is_in_group(int fd, const struct ucred *peer, gid_t group)
-{
-    socklen_t size = 0;
-    getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, NULL, &size);
-    AUTO_FREE gid_t *groups = xcalloc(size, 1);
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) < 0)
-        size = 0;
-    for (size_t i = 0; i < size / sizeof *groups; i++)
-        if (groups[i] == group)
-            return true;
-    return peer->gid == group;
-}
-
-static int identify(const struct config *config, int fd, struct caller *caller)
-{
-    struct ucred peer;
-    if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
-        return -errno;
-    const struct group_setting *admins = &config->admin_group;
-    caller->uid = peer.uid;
-    caller->is_admin = peer.uid == 0 || peer.uid == geteuid() ||
-                       (admins->name && is_in_group(fd, &peer, admins->gid));
-    return 0;
-}
-
-void connection_open(struct daemon *daemon, int fd)
+static struct connection *connection_new(struct daemon *daemon, int fd, struct tls *tls,
+                                         struct caller caller)
 {
     static const struct channel_handlers handlers = {
         .type = &request__descriptor, .lockstep = true, .on_message = on_request, .on_end = on_end};
 
-    struct caller caller;
-    if (identify(&daemon->config, fd, &caller) < 0) {
-        close(fd);
-        return;
-    }
     struct connection *connection = xcalloc(1, sizeof *connection);
-    *connection = (struct connection){
-        .daemon = daemon, .visitor = visitor_enter(caller.uid), .caller = caller};
-    connection->channel = channel_open(fd, &handlers, connection);
-    channel_charge_to(connection->channel, &connection->visitor->allowance);
+    *connection = (struct connection){.daemon = daemon, .caller = caller};
+    connection->channel = channel_open_tls(fd, tls, &handlers, connection);
+    LIST_INSERT_HEAD(&connections, connection, link);
     loop_timer_init(&connection->deadline, connection);
     start_deadline(connection);
+    return connection;
+}
 
-    uint64_t most = daemon->config.max_connections;
-    if (most && caller.uid != 0 && connection->visitor->connections > most)
-        hang_up(connection, "you have too many connections to dtraind; close some, or ask an "
-                            "administrator to raise max_connections");
+static void count_for_good(struct connection *connection)
+{
+    connection->visitor = visitor_enter(connection->caller.uid);
+    channel_charge_to(connection->channel, &connection->visitor->allowance);
+    if (visitor_has_too_many(connection->visitor, &connection->daemon->config))
+        hang_up(connection, VISITOR_TOO_MANY);
+}
+
+void connection_open(struct daemon *daemon, int fd)
+{
+    struct caller caller;
+    if (caller_from_socket(&daemon->config, fd, &caller) < 0)
+        close(fd);
+    else
+        count_for_good(connection_new(daemon, fd, NULL, caller));
+}
+
+void connection_open_for_token(struct daemon *daemon, int fd, struct tls *tls,
+                               const struct token *token)
+{
+    struct caller caller = {.uid = token->uid, .is_remote = true};
+    struct connection *connection = connection_new(daemon, fd, tls, caller);
+    snprintf(connection->token_id, sizeof connection->token_id, "%s", token->key.name);
+    snprintf(connection->name, sizeof connection->name, "%s", token->user);
+    count_for_good(connection);
+}
+
+void connection_open_for_peer(struct daemon *daemon, int fd, struct tls *tls)
+{
+    struct caller caller = {
+        .uid = CALLER_NOBODY, .is_remote = true, .is_peer = true, .is_self = !tls};
+    struct connection *connection = connection_new(daemon, fd, tls, caller);
+    connection->route = route_of(fd);
+    route_find_interface(&connection->route);
+}
+
+void connection_name_peer(struct connection *connection, const char *node)
+{
+    snprintf(connection->name, sizeof connection->name, "%s", node);
+}
+
+void connection_close_for_token(const char *id)
+{
+    struct connection *next = LIST_FIRST(&connections);
+    while (next) {
+        struct connection *connection = next;
+        next = LIST_NEXT(connection, link);
+        if (streq(connection->token_id, id))
+            hang_up(connection, "the token has been revoked");
+    }
 }

@@ -3,9 +3,22 @@
 
 struct connection;
 struct daemon;
+struct tls;
+struct token;
 
-/* Takes the descriptor. The connection frees itself. */
+/* These take the descriptor and the session. The connection frees itself. */
 void connection_open(struct daemon *daemon, int fd);
+void connection_open_for_token(struct daemon *daemon, int fd, struct tls *tls,
+                               const struct token *token);
+
+/* Without a session, the peer is this daemon itself. */
+void connection_open_for_peer(struct daemon *daemon, int fd, struct tls *tls);
+
+/* Notes what a peer calls itself, for its later requests. */
+void connection_name_peer(struct connection *connection, const char *node);
 
 /* Sends the Reply that ends the request in progress, if the client is still there. */
 void connection_reply(struct connection *connection, const void *reply);
+
+/* Hangs up on all who came in with that token. */
+void connection_close_for_token(const char *id);

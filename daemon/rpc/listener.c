@@ -1,4 +1,4 @@
-/* The Unix socket that clients connect to. */
+/* A socket that clients connect to. */
 #include "daemon/rpc/listener.h"
 
 #include <libgen.h>
@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "common/endpoint.h"
 #include "common/file.h"
-#include "daemon/rpc/connection.h"
 
 #define OUT_OF_FILES_PAUSE (100 * MILLISECOND)
 
@@ -52,7 +52,37 @@ int listener_bind(struct listener *listener, const char *path, struct error *err
     umask(old_umask);
     if (r < 0 || listen(fd, SOMAXCONN) < 0)
         return error_set(error, -errno, "cannot listen at %s", path);
-    *listener = (struct listener){.path = path, .fd = take_fd(&fd)};
+    *listener = (struct listener){.is_bound = true, .path = path, .fd = take_fd(&fd)};
+    return 0;
+}
+
+static int listen_at(const struct addrinfo *address)
+{
+    AUTO_CLOSE int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -errno;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (address->ai_family == AF_INET6)
+        setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){0}, sizeof(int));
+    if (bind(fd, address->ai_addr, address->ai_addrlen) < 0 || listen(fd, SOMAXCONN) < 0)
+        return -errno;
+    return take_fd(&fd);
+}
+
+int listener_bind_tcp(struct listener *listener, const char *address, struct error *error)
+{
+    struct endpoint endpoint;
+    struct addrinfo *found;
+    int r = endpoint_parse(address, &endpoint, error);
+    if (r == 0)
+        r = endpoint_resolve(&endpoint, &found, error);
+    if (r < 0)
+        return r;
+    int fd = listen_at(found);
+    freeaddrinfo(found);
+    if (fd < 0)
+        return error_set(error, fd, "cannot listen at %s", endpoint.text);
+    *listener = (struct listener){.is_bound = true, .fd = fd};
     return 0;
 }
 
@@ -63,7 +93,7 @@ static void on_readable(uv_poll_t *poll, int status, int events)
     struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
     int fd = accept4(listener->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
     if (fd >= 0) {
-        connection_open(listener->daemon, fd);
+        listener->on_accept(listener->daemon, fd);
     } else if (errno == EMFILE || errno == ENFILE) {
         uv_poll_stop(poll);
         loop_timer_start(&listener->pause, on_pause_over, OUT_OF_FILES_PAUSE);
@@ -76,11 +106,12 @@ static void on_pause_over(uv_timer_t *timer)
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
 }
 
-bool listener_accept(struct listener *listener, struct daemon *daemon)
+bool listener_accept(struct listener *listener, struct daemon *daemon, listener_fn *on_accept)
 {
-    if (listener->daemon || !listener->path)
+    if (listener->daemon || !listener->is_bound)
         return false;
     listener->daemon = daemon;
+    listener->on_accept = on_accept;
     loop_timer_init(&listener->pause, listener);
     uv_poll_init(uv_default_loop(), &listener->poll, listener->fd);
     uv_poll_start(&listener->poll, UV_READABLE, on_readable);
@@ -89,12 +120,14 @@ bool listener_accept(struct listener *listener, struct daemon *daemon)
 
 void listener_close(struct listener *listener)
 {
-    if (!listener->path)
+    if (!listener->is_bound)
         return;
+    listener->is_bound = false;
     if (listener->daemon) {
         uv_close((uv_handle_t *)&listener->poll, NULL);
         uv_close((uv_handle_t *)&listener->pause, NULL);
     }
-    unlink(take_pointer(&listener->path));
+    if (listener->path)
+        unlink(listener->path);
     close_fd(&listener->fd);
 }

@@ -3,6 +3,8 @@
 
 #include <inttypes.h>
 
+#include "daemon/cluster/forward.h"
+
 #define SMALL_REQUEST_MAX (16 * KIB)
 
 static const struct rpc *const rpcs[] = {
@@ -15,6 +17,8 @@ static const struct rpc *const rpcs[] = {
     [REQUEST__BODY_DRAIN] = &rpc_drain,     [REQUEST__BODY_HOLD] = &rpc_hold,
     [REQUEST__BODY_RELEASE] = &rpc_release, [REQUEST__BODY_UPDATE] = &rpc_update,
     [REQUEST__BODY_REQUEUE] = &rpc_requeue, [REQUEST__BODY_USAGE] = &rpc_usage,
+    [REQUEST__BODY_TOKEN] = &rpc_token,     [REQUEST__BODY_HELLO] = &rpc_hello,
+    [REQUEST__BODY_NODES] = &rpc_nodes,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */
@@ -26,23 +30,54 @@ static uint64_t job_id_of(const Request *request)
     return *(const uint64_t *)((const char *)body + field->offset);
 }
 
-/* Returns false if the call has been refused. */
+/* What holds whichever box is to answer. Returns false if the call has been refused. */
 static bool admit(struct call *call, const struct rpc *rpc)
 {
-    uid_t uid = call->caller.uid;
-    if (geteuid() != 0 && uid != geteuid() && uid != 0)
+    const struct caller *caller = &call->caller;
+    const Request *request = call->request;
+    uid_t uid = caller->uid;
+    if (!caller->is_peer && *request->user)
+        call_refuse(call, REFUSAL_KIND__DENIED, "only another dtraind can ask on a user's behalf");
+    else if (!caller->is_peer && caller->turned_away)
+        call_refuse(call, REFUSAL_KIND__DENIED, "%s", caller->turned_away);
+    else if (geteuid() != 0 && uid != geteuid() && uid != 0 && uid != CALLER_NOBODY)
         call_refuse(call, REFUSAL_KIND__DENIED, "this dtraind serves only the user who started it");
     else if (!rpc)
         call_refuse(call, REFUSAL_KIND__REFUSED,
                     "dtraind " DTRAIN_VERSION
                     " does not know this request; it may need an upgrade");
-    else if (!rpc->large && request__get_packed_size(call->request) > SMALL_REQUEST_MAX)
+    else if (!rpc->large && request__get_packed_size(request) > SMALL_REQUEST_MAX)
         call_refuse(call, REFUSAL_KIND__REFUSED, "only a submit can be larger than 16 KiB");
-    else if (rpc->access == ACCESS_ADMIN && !call->caller.is_admin)
+    else if (rpc->access == ACCESS_PEER && !caller->is_peer)
+        call_refuse(call, REFUSAL_KIND__DENIED, "only another dtraind can make this request");
+    else if (rpc->access == ACCESS_LOCAL && caller->is_remote)
+        call_refuse(call, REFUSAL_KIND__DENIED, "you can %s only on the box itself, not over TCP",
+                    rpc->action);
+    else
+        return true;
+    return false;
+}
+
+/* What is public is so even to a user whom this box does not know. */
+static bool admit_here(struct call *call, const struct rpc *rpc)
+{
+    const struct caller *caller = &call->caller;
+    if (rpc->access == ACCESS_ANYONE || rpc->access == ACCESS_ANY_JOB)
+        return true;
+    if (caller->turned_away)
+        call_refuse(call, REFUSAL_KIND__DENIED, "%s", caller->turned_away);
+    else if (rpc->access != ACCESS_PEER && caller->uid == CALLER_NOBODY)
+        call_refuse(call, REFUSAL_KIND__DENIED, "this request must be made for a user");
+    else if (rpc->access == ACCESS_ADMIN && !caller->is_admin)
         call_refuse(call, REFUSAL_KIND__DENIED, "only an administrator can %s", rpc->action);
     else
         return true;
     return false;
+}
+
+static bool names_job(enum access access)
+{
+    return access == ACCESS_ANY_JOB || access == ACCESS_OWNER || access == ACCESS_OWNER_ALONE;
 }
 
 static bool may_touch(const struct call *call, enum access access, const struct job *job)
@@ -56,9 +91,9 @@ void rpc_dispatch(struct call *call)
 {
     size_t kind = call->request->body_case;
     const struct rpc *rpc = kind < COUNT_OF(rpcs) ? rpcs[kind] : NULL;
-    if (!admit(call, rpc))
+    if (!admit(call, rpc) || cluster_forward(call) || !admit_here(call, rpc))
         return;
-    if (rpc->access == ACCESS_ANYONE || rpc->access == ACCESS_ADMIN) {
+    if (!names_job(rpc->access)) {
         rpc->handle(call, NULL);
         return;
     }

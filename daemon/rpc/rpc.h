@@ -5,7 +5,8 @@
 
 enum access {
     ACCESS_ANYONE,
-    ACCESS_USER, /* anyone with an account here */
+    ACCESS_USER,  /* anyone with an account here */
+    ACCESS_LOCAL, /* anyone on the Unix socket */
     ACCESS_ADMIN,
     ACCESS_PEER,    /* a daemon, for nobody or for a user with an account here */
     ACCESS_ANY_JOB, /* it names a job, which must exist */
@@ -40,6 +41,9 @@ extern const struct rpc rpc_release;
 extern const struct rpc rpc_update;
 extern const struct rpc rpc_requeue;
 extern const struct rpc rpc_usage;
+extern const struct rpc rpc_nodes;
+extern const struct rpc rpc_token;
+extern const struct rpc rpc_hello;
 
 /* Checks the caller's access, and hands the call to its handler. */
 void rpc_dispatch(struct call *call);

@@ -300,4 +300,4 @@ static void handle_submit(struct call *call, const struct job *unused)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 
-const struct rpc rpc_submit = {.access = ACCESS_ANYONE, .large = true, .handle = handle_submit};
+const struct rpc rpc_submit = {.access = ACCESS_USER, .large = true, .handle = handle_submit};

@@ -62,6 +62,7 @@ const char *const schema_migrations[] = {
     "  signal INTEGER NOT NULL,"
     "  stopped INTEGER NOT NULL,"
     "  launch_error TEXT NOT NULL,"
+    "  node TEXT NOT NULL,"
     "  PRIMARY KEY (job, attempt, rank),"
     "  FOREIGN KEY (job, attempt) REFERENCES attempts) WITHOUT ROWID;"
 
@@ -84,6 +85,14 @@ const char *const schema_migrations[] = {
     "  idle_time INTEGER NOT NULL,"
     "  outside_time INTEGER NOT NULL,"
     "  PRIMARY KEY (uid, day)) WITHOUT ROWID;"
+
+    "CREATE TABLE tokens ("
+    "  id TEXT PRIMARY KEY,"
+    "  key BLOB NOT NULL,"
+    "  uid INTEGER NOT NULL,"
+    "  user TEXT NOT NULL,"
+    "  label TEXT NOT NULL,"
+    "  created_at INTEGER NOT NULL) WITHOUT ROWID;"
 
     "CREATE TABLE drains ("
     "  gpu TEXT PRIMARY KEY," /* a UUID, or "box" for all of it */

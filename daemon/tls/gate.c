@@ -1,0 +1,121 @@
+/* The TCP port: strangers wait here, few and briefly, until they have proved a key. */
+#include "daemon/tls/gate.h"
+
+#include "common/endpoint.h"
+#include "daemon/daemon.h"
+#include "daemon/rpc/connection.h"
+#include "daemon/store/tokens.h"
+#include "daemon/tls/handshake.h"
+#include "daemon/tls/route.h"
+
+#define STRANGERS_MAX 256
+#define STRANGERS_PER_ADDRESS_MAX 32
+
+struct stranger {
+    TAILQ_ENTRY(stranger) link;
+    struct daemon *daemon;
+    struct tcp_route route;
+    struct handshake *handshake;
+};
+
+static bool find_key(void *context, struct tls_key *key)
+{
+    struct daemon *daemon = context;
+    if (streq(key->name, TLS_KEY_PEER)) {
+        *key = daemon->gate.cluster_key;
+        return daemon->gate.has_cluster_key;
+    }
+    struct token token;
+    if (!tokens_find(&daemon->store, key->name, &token))
+        return false;
+    *key = token.key;
+    return true;
+}
+
+static void forget(struct stranger *stranger)
+{
+    TAILQ_REMOVE(&stranger->daemon->gate.strangers, stranger, link);
+    if (stranger->handshake)
+        handshake_cancel(stranger->handshake);
+    free(stranger);
+}
+
+/* The token is looked up again, as it may have been revoked during the handshake. */
+static void let_in(struct daemon *daemon, int fd, struct tls *tls)
+{
+    struct token token;
+    if (streq(tls_key_name(tls), TLS_KEY_PEER)) {
+        connection_open_for_peer(daemon, fd, tls);
+    } else if (tokens_find(&daemon->store, tls_key_name(tls), &token)) {
+        connection_open_for_token(daemon, fd, tls, &token);
+    } else {
+        tls_free(tls);
+        close(fd);
+    }
+}
+
+/* Failures are not logged, since anyone on the network could fill the journal with them. */
+static void on_handshake(void *context, int fd, struct tls *tls, const struct error *failure)
+{
+    struct stranger *stranger = context;
+    stranger->handshake = NULL;
+    if (!failure)
+        let_in(stranger->daemon, fd, tls);
+    forget(stranger);
+}
+
+/* When all places are taken the oldest goes, so that idle connections cannot lock others out. */
+static bool make_room(struct gate *gate, const char *address)
+{
+    size_t all = 0;
+    size_t alike = 0;
+    const struct stranger *stranger;
+    TAILQ_FOREACH(stranger, &gate->strangers, link) {
+        all++;
+        alike += streq(stranger->route.remote, address);
+    }
+    if (alike >= STRANGERS_PER_ADDRESS_MAX)
+        return false;
+    if (all >= STRANGERS_MAX)
+        forget(TAILQ_FIRST(&gate->strangers));
+    return true;
+}
+
+static void on_accept(struct daemon *daemon, int fd)
+{
+    struct tcp_route route = route_of(fd);
+    if (!make_room(&daemon->gate, route.remote)) {
+        close(fd);
+        return;
+    }
+    endpoint_tune(fd);
+    struct stranger *stranger = xcalloc(1, sizeof *stranger);
+    *stranger = (struct stranger){.daemon = daemon, .route = route};
+    stranger->handshake =
+        handshake_start(fd, tls_server(fd, find_key, daemon), on_handshake, stranger);
+    TAILQ_INSERT_TAIL(&daemon->gate.strangers, stranger, link);
+}
+
+int gate_bind(struct daemon *daemon, struct error *error)
+{
+    const struct config *config = &daemon->config;
+    struct gate *gate = &daemon->gate;
+    TAILQ_INIT(&gate->strangers);
+    if (config->cluster_key) {
+        int r = tls_key_from_cluster_file(config->cluster_key, &gate->cluster_key, error);
+        if (r < 0)
+            return r;
+        gate->has_cluster_key = true;
+    }
+    return config->listen ? listener_bind_tcp(&gate->listener, config->listen, error) : 0;
+}
+
+void gate_open(struct daemon *daemon)
+{
+    listener_accept(&daemon->gate.listener, daemon, on_accept);
+}
+
+void gate_close(struct daemon *daemon)
+{
+    listener_close(&daemon->gate.listener);
+}
