@@ -96,6 +96,8 @@ static struct verdict_case case_on(const struct verdict_case *subject, const cha
 static int gpu_of(const struct trial *trial, const struct suspect *culprit, const char *node)
 {
     struct verdict_case box = case_on(trial->subject, node);
+    if (!is_empty(node) && box.report->stop_cause == STOP_CAUSE__SICK_GPU)
+        return (int)box.report->sick_gpu;
     bool has_ranks = trial->inner || box.spec->launch != LAUNCH_MODE__SELF;
     size_t per_node = is_empty(node) ? box.report->n_ranks : spec_process_count(box.spec);
     int local = culprit->rank;
