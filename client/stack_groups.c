@@ -57,6 +57,9 @@ struct stack_groups stack_groups_of(struct arena *arena, const Stacks *stacks)
         const Stack *stack = stacks->stacks[i];
         struct stack_group *group = group_for(arena, &groups, stack);
         insert_once(arena, &group->ranks, &group->rank_count, stack->rank);
+        /* Stacks come node by node. */
+        if (!streq(stack->node, group->node_count ? group->nodes[group->node_count - 1] : ""))
+            ARENA_PUSH(arena, group->nodes, group->node_count, stack->node);
         if (stack->pid)
             insert_once(arena, &group->pids, &group->pid_count, stack->pid);
     }

@@ -4,6 +4,14 @@
 #include "client/page.h"
 #include "client/stack_groups.h"
 
+static json_t *nodes_to_json(const struct stack_group *group)
+{
+    json_t *nodes = json_array();
+    for (size_t i = 0; i < group->node_count; i++)
+        json_array_append_new(nodes, json_of_text(group->nodes[i]));
+    return nodes;
+}
+
 static json_t *group_to_json(const struct stack_group *group)
 {
     json_t *frames = json_array();
@@ -12,6 +20,8 @@ static json_t *group_to_json(const struct stack_group *group)
     json_t *json = json_object();
     json_put(json, "ranks", json_of_ids(group->ranks, group->rank_count));
     json_put(json, "pids", json_of_ids(group->pids, group->pid_count));
+    if (group->node_count > 0)
+        json_put(json, "nodes", nodes_to_json(group));
     json_put(json, "frames", frames);
     json_put(json, "problem", json_of_text(group->stack->problem));
     return json;
@@ -27,9 +37,13 @@ static void print_json(const struct stack_groups *groups)
 
 static void print_group(struct arena *arena, const struct stack_group *group)
 {
-    const char *ranks = page_ids(arena, "rank", group->ranks, group->rank_count);
-    const char *pids = page_ids(arena, "pid", group->pids, group->pid_count);
-    page_print_title(*pids ? arena_printf(arena, "%s (%s)", ranks, pids) : ranks);
+    AUTO_BUFFER struct buffer title = {0};
+    buffer_add_string(&title, page_ids(arena, "rank", group->ranks, group->rank_count));
+    for (size_t i = 0; i < group->node_count; i++)
+        buffer_printf(&title, "%s%s", i ? ", " : " on ", group->nodes[i]);
+    if (group->pid_count > 0 && group->node_count <= 1)
+        buffer_printf(&title, " (%s)", page_ids(arena, "pid", group->pids, group->pid_count));
+    page_print_title(title.data);
     for (size_t i = 0; i < group->stack->n_frames; i++)
         page_print_quote(group->stack->frames[i]);
     page_print_quote(group->stack->problem);

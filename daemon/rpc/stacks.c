@@ -1,6 +1,7 @@
 /* stacks: where a live job's Python processes stand, asked of dtrain-stacks as the job's owner. */
 #include <inttypes.h>
 
+#include "daemon/cluster/gang_stacks.h"
 #include "daemon/helper.h"
 #include "daemon/rpc/rpc.h"
 
@@ -22,14 +23,9 @@ static void on_answer(void *context, void *answer, int code)
     }
 }
 
-static void handle_stacks(struct call *call, const struct job *job)
+static void read_here(struct call *call, const struct job *job)
 {
-    const Report *report = job->attempt.live ? job->attempt.report : NULL;
-    if (!report || report->n_ranks == 0) {
-        call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " has no processes now%s", job->id,
-                    job_has_ended(job) ? "; \"dtrain-submit why\" says how it ended" : "");
-        return;
-    }
+    const Report *report = job->attempt.report;
     struct helper_options options = {
         .program = "dtrain-stacks",
         .argument = arena_printf(&call->arena, "%u", job->uid),
@@ -46,11 +42,31 @@ static void handle_stacks(struct call *call, const struct job *job)
 
     StacksTask task = STACKS_TASK__INIT;
     task.py_spy = (char *)call->daemon->config.py_spy;
+    if (job->standing->part)
+        task.first_rank = job->standing->part->node_rank * job->spec->ranks;
     for (size_t i = 0; i < report->n_ranks; i++)
         ARENA_PUSH(&call->arena, task.pids, task.n_pids,
                    report->ranks[i]->ended_at ? 0 : report->ranks[i]->pid);
     call->state = helper;
     helper_ask(helper, &task, STACKS_TIMEOUT);
+}
+
+static void handle_stacks(struct call *call, const struct job *job)
+{
+    const Report *report = job->attempt.live ? job->attempt.report : NULL;
+    const GangPlan *plan = job->recovery->gang;
+    if (!report || report->n_ranks == 0)
+        call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " has no processes now%s", job->id,
+                    job_has_ended(job) ? "; \"dtrain-submit why\" says how it ended" : "");
+    else if (job->attempt.allocation->runner == RUNNER_KIND__LOCAL)
+        read_here(call, job);
+    else if (plan && plan->n_members > 0)
+        gang_stacks_gather(call, job);
+    else
+        call_refuse(call, REFUSAL_KIND__REFUSED,
+                    "job %" PRIu64 " runs on nodes that have no dtraind; run py-spy there, on the "
+                    "pids that \"dtrain-submit show\" gives",
+                    job->id);
 }
 
 const struct rpc rpc_stacks = {

@@ -189,6 +189,7 @@ static int add_rank(void *context, sqlite3_stmt *row)
     rank->signal = (uint32_t)next_number(&cursor);
     rank->stopped = next_number(&cursor) != 0;
     rank->launch_error = arena_strdup(history->arena, next_text(&cursor));
+    rank->node = arena_strdup(history->arena, next_text(&cursor));
     AttemptInfo *attempt = history->details->attempts[number];
     ARENA_PUSH(history->arena, attempt->ranks, attempt->n_ranks, rank);
     return 0;
@@ -215,7 +216,7 @@ int store_load_history(struct store *store, uint64_t id, JobDetails *details, st
         {"SELECT allocation, number, started_at, ended_at, master_port, usage, verdict, checkpoint"
          " FROM attempts WHERE job = ? ORDER BY number",
          add_attempt},
-        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error"
+        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error, node"
          " FROM ranks WHERE job = ? ORDER BY attempt, rank",
          add_rank},
         {"SELECT at, text FROM events WHERE job = ? ORDER BY rowid", add_event},

@@ -40,10 +40,10 @@ static void save_report(struct store *store, uint64_t job, uint32_t attempt, con
         STORE_WRITE(
             store,
             "REPLACE INTO ranks (job, attempt, rank, pid, ended_at, exit_code, signal, stopped,"
-            " launch_error) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " launch_error, node) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             SQL_INT(job), SQL_INT(attempt), SQL_INT(rank->rank), SQL_INT(rank->pid),
             SQL_INT(rank->ended_at), SQL_INT(rank->exit_code), SQL_INT(rank->signal),
-            SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error));
+            SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error), SQL_TEXT(rank->node));
     }
 }
 

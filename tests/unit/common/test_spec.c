@@ -45,6 +45,29 @@ static void test_there_is_exactly_one_command(void **state)
     assert_refused(SPEC(LIST(argv, char *, "", "a")), "command", "no program");
 }
 
+static void test_hosts_are_enough_names_of_boxes(void **state)
+{
+    assert_refused(SPEC(.shell = "a", WITH(nodes, 3), LIST(hosts, char *, "a", "b")), "nodes",
+                   "names 2");
+    assert_refused(SPEC(.shell = "a", LIST(hosts, char *, "a", "a")), "hosts", "a twice");
+    assert_refused(SPEC(.shell = "a", LIST(hosts, char *, "a", "any")), "hosts", "both");
+    assert_refused(SPEC(.shell = "a", LIST(hosts, char *, "a:7070")), "hosts", "no name");
+    assert_refused(SPEC(.shell = "a", LIST(hosts, char *, "-w")), "hosts", "no name");
+    assert_refused(SPEC(.shell = "a", LIST(hosts, char *, "")), "hosts", "empty");
+    const Spec *any = SPEC(.shell = "a", WITH(nodes, 3), LIST(hosts, char *, "any"));
+    assert_int_equal(spec_validate(any, &(struct error){0}), 0);
+}
+
+static void test_keys_that_cannot_span_boxes_are_refused_with_nodes(void **state)
+{
+    assert_refused(SPEC(.shell = "a", WITH(nodes, 0)), "nodes", "from 1");
+    assert_refused(SPEC(.shell = "a", WITH(nodes, 129), WITH(gpus, 8)), "nodes", "1024 ranks");
+    assert_refused(SPEC(.shell = "a", WITH(nodes, 2), LIST(private_ports, uint32_t, 80)),
+                   "private_ports", "MASTER_PORT");
+    assert_refused(SPEC(.shell = "a", WITH(nodes, 2), .output = "{{node_rank}}.log"), "output",
+                   "one file");
+}
+
 static void test_numbers_are_within_bounds(void **state)
 {
     assert_refused(SPEC(.shell = "a", WITH(gpus, UINT32_MAX)), "gpus", "0 to 256");
@@ -187,6 +210,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_every_field_has_a_row_that_finds_it),
         cmocka_unit_test(test_there_is_exactly_one_command),
+        cmocka_unit_test(test_hosts_are_enough_names_of_boxes),
+        cmocka_unit_test(test_keys_that_cannot_span_boxes_are_refused_with_nodes),
         cmocka_unit_test(test_numbers_are_within_bounds),
         cmocka_unit_test(test_texts_are_well_formed),
         cmocka_unit_test(test_the_work_of_checking_is_bounded),
