@@ -39,14 +39,16 @@ static void bind_near_gpus(const struct ledger *ledger, const Spec *spec, Alloca
             ARENA_PUSH(arena, containment->cores, containment->n_cores, core);
 }
 
-void containment_allocate(const struct daemon *daemon, const Spec *spec, Allocation *allocation,
-                          struct arena *arena)
+void containment_allocate(const struct daemon *daemon, const struct job *job,
+                          Allocation *allocation, struct arena *arena)
 {
+    const Spec *spec = job->spec;
+    bool spans_boxes = job->standing->part && job->standing->part->nodes > 1;
     const struct protections *protections = &daemon->runner.protections;
     Containment *containment = allocation->containment;
     containment->cpus = protections->cpu_limit.available ? spec->cpus : 0;
     containment->memory = protections->memory_limit.available ? spec->memory : 0;
-    containment->private_ports = containment_has_private_ports(daemon);
+    containment->private_ports = !spans_boxes && containment_has_private_ports(daemon);
     containment->device_filter = containment_filters_devices(daemon);
     if (daemon->config.bind_cores && allocation->n_gpu_ids)
         bind_near_gpus(&daemon->ledger, spec, allocation, arena);

@@ -7,8 +7,8 @@ bool containment_filters_devices(const struct daemon *daemon);
 bool containment_has_private_ports(const struct daemon *daemon);
 
 /* Completes an allocation that has its GPUs. */
-void containment_allocate(const struct daemon *daemon, const Spec *spec, Allocation *allocation,
-                          struct arena *arena);
+void containment_allocate(const struct daemon *daemon, const struct job *job,
+                          Allocation *allocation, struct arena *arena);
 
 /* Warns the job about each limit that it asks for and will not get. */
 void containment_warn(const struct daemon *daemon, struct job *job);

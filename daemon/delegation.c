@@ -1,6 +1,8 @@
 /* Jobs that take none of this box's GPUs, since a gang of boxes or Slurm finds them some. */
 #include "daemon/delegation.h"
 
+#include <inttypes.h>
+
 #include "daemon/daemon.h"
 
 /* Of one sweep. Each costs a place in another queue, and a connection or a line in each poll. */
@@ -36,7 +38,7 @@ void delegation_pace_sweeps(const struct queue *queue)
     }
 }
 
-const char *delegation_wait_reason(const struct live_job *live)
+static const char *runner_reason(const struct live_job *live)
 {
     const struct job *job = &live->job;
     const struct sched_decision *decision = &live->sched.decision;
@@ -50,4 +52,24 @@ const char *delegation_wait_reason(const struct live_job *live)
     bool paced =
         decision->verdict == SCHED_WAIT_SWEEP && decision->count != job->spec->max_parallel;
     return paced ? "waiting behind earlier jobs of its sweep" : NULL;
+}
+
+const char *delegation_job_name(const struct queue *queue, uint64_t id, struct arena *arena)
+{
+    const struct live_job *live = queue_find(queue, id);
+    const PartRecord *part = live ? live->job.standing->part : NULL;
+    return part ? arena_printf(arena, "%" PRIu64 "@%s", part->key->job, part->key->owner)
+                : arena_printf(arena, "%" PRIu64, id);
+}
+
+void delegation_explain(const struct live_job *live, struct buffer *out)
+{
+    const struct sched_decision *decision = &live->sched.decision;
+    AUTO_ARENA struct arena arena = {0};
+    const char *reason = runner_reason(live);
+    if (reason)
+        buffer_add_string(out, reason);
+    else
+        sched_explain_naming(
+            decision, delegation_job_name(&live->daemon->queue, decision->other, &arena), out);
 }

@@ -10,5 +10,8 @@ RunnerKind delegation_runner(const struct config *config, const Spec *spec);
 /* Lets only so many more of each sweep start as its runner should have waiting at once. */
 void delegation_pace_sweeps(const struct queue *queue);
 
-/* Why a queued job waits, if the scheduler's decision does not tell; else NULL. */
-const char *delegation_wait_reason(const struct live_job *live);
+/* Appends why any job waits: its runner's reason, or else the scheduler's. */
+void delegation_explain(const struct live_job *live, struct buffer *out);
+
+/* A job as its user knows it: "12", or "7@box1" if it is a part of that gang. */
+const char *delegation_job_name(const struct queue *queue, uint64_t id, struct arena *arena);

@@ -1,8 +1,6 @@
 /* Shows the queue and the ledger to the scheduler, and carries its decisions out. */
 #include "daemon/dispatcher.h"
 
-#include <inttypes.h>
-
 #include "daemon/containment.h"
 #include "daemon/delegation.h"
 #include "daemon/dependencies.h"
@@ -79,6 +77,26 @@ int dispatcher_check(struct daemon *daemon, const struct sched_job *view, struct
     return sched_check(&scene.world, view, error);
 }
 
+struct sched_decision dispatcher_foresee(struct daemon *daemon, const struct sched_job *view)
+{
+    const struct queue *queue = &daemon->queue;
+    AUTO_FREE struct sched_job *copies = xcalloc(queue->count + 1, sizeof *copies);
+    AUTO_FREE struct sched_job **views = xcalloc(queue->count + 1, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; i < queue->count; i++)
+        if (!job_is_done(&queue->jobs[i]->job))
+            copies[count++] = queue->jobs[i]->sched;
+    copies[count] = *view;
+    copies[count].id = queue->last_id + 1;
+    for (size_t i = 0; i <= count; i++)
+        views[i] = &copies[i];
+
+    struct scene scene;
+    set_scene(daemon, &scene);
+    sched_pass(&scene.world, views, count + 1);
+    return copies[count].decision;
+}
+
 static void start(struct live_job *live, gpu_set gpus)
 {
     AUTO_ARENA struct arena arena = {0};
@@ -89,10 +107,11 @@ static void start(struct live_job *live, gpu_set gpus)
     if (live->sched.delegated)
         allocation.cgroup = "";
     else
-        containment_allocate(live->daemon, live->job.spec, &allocation, &arena);
+        containment_allocate(live->daemon, &live->job, &allocation, &arena);
     containment_warn(live->daemon, &live->job);
     queue_apply(live, &(struct job_event){
                           .type = JOB_ALLOCATED, .now = clock_wall(), .allocation = &allocation});
+    live->sched.gpus = gpus;
 }
 
 /* Restarts the job if its pause is over. Otherwise returns when that will be. */
@@ -133,8 +152,9 @@ static void carry_out(struct live_job *live, int64_t now)
     if (decision->verdict == SCHED_START) {
         start(live, decision->gpus);
     } else if (decision->verdict == SCHED_PREEMPT) {
-        AUTO_FREE char *why = xasprintf("preempted for job %" PRIu64, decision->other);
-        queue_apply(live, &(struct job_event){.type = JOB_PREEMPTED, .now = now, .text = why});
+        AUTO_BUFFER struct buffer why = {0};
+        delegation_explain(live, &why);
+        queue_apply(live, &(struct job_event){.type = JOB_PREEMPTED, .now = now, .text = why.data});
     }
 }
 

@@ -29,6 +29,9 @@ void dispatcher_describe(struct live_job *live);
 /* The scheduler's answer to whether a job could ever start, or keep running, as `view` has it. */
 int dispatcher_check(struct daemon *daemon, const struct sched_job *view, struct error *error);
 
+/* What the scheduler would decide for a job that came now. Changes nothing. */
+struct sched_decision dispatcher_foresee(struct daemon *daemon, const struct sched_job *view);
+
 /* Starts what can start: now, or once for all that happens in this turn of the loop. */
 void dispatcher_run(struct daemon *daemon);
 void dispatcher_run_soon(struct daemon *daemon);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/daemon.h"
+#include "daemon/gang/parts.h"
 #include "daemon/job/restart.h"
 #include "daemon/journal.h"
 
@@ -11,6 +12,7 @@
 
 static const struct run_ops *const runners[] = {
     [RUNNER_KIND__LOCAL] = &run_local,
+    [RUNNER_KIND__GANG] = &run_gang,
     [RUNNER_KIND__SLURM] = &run_slurm,
 };
 
@@ -58,7 +60,8 @@ static void hold(struct live_job *live, const Report *report)
 static bool could_be_a_gpu_fault(const struct live_job *live, const Report *report)
 {
     const struct ledger *ledger = &live->daemon->ledger;
-    if (live->job.attempt.allocation->n_gpu_ids == 0 || ledger->is_virtual || ledger_problem(ledger))
+    if (live->job.attempt.allocation->n_gpu_ids == 0 || ledger->is_virtual ||
+        ledger_problem(ledger))
         return false;
     bool failed = !is_empty(report->preflight_failure);
     for (size_t i = 0; i < report->n_ranks; i++)
@@ -121,6 +124,7 @@ void launch_attempt(struct live_job *live)
     describe_box(&daemon->config, &request);
 
     AUTO_ARENA struct arena arena = {0};
+    parts_describe_launch(job, &request, &arena);
     struct error error;
     if (store_load_submitter(&daemon->store, job->submission, &request.submitter, &arena, &error))
         journal(LOG_ERR, "job %" PRIu64 ": %s", job->id, error.message);

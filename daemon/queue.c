@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "daemon/daemon.h"
+#include "daemon/gang/parts.h"
 #include "daemon/job/restart.h"
 #include "daemon/journal.h"
 #include "daemon/launch.h"
@@ -143,6 +144,7 @@ void queue_apply(struct live_job *live, const struct job_event *event)
     if (actions.save && !actions.launch)
         dispatcher_run_soon(daemon);
     notify_watchers(live);
+    parts_notice(live);
 }
 
 void queue_note_reservation(struct live_job *live)
@@ -186,6 +188,8 @@ int queue_recover(struct daemon *daemon, struct error *error)
 {
     struct queue *queue = &daemon->queue;
     int r = store_last_id(&daemon->store, &queue->last_id, error);
+    if (r == 0)
+        r = parts_recover(daemon, error);
     if (r == 0)
         r = store_each_open_job(&daemon->store, recover_job, daemon, error);
     if (r < 0)

@@ -1,8 +1,6 @@
 /* A box's side of the gang protocol: which requests count, and when a part is given up. */
 #include "daemon/gang/tenancy.h"
 
-#include "common/clock.h"
-
 /* An owner that is down for long should still learn how its job ended. */
 #define KEEP_UNCLAIMED (7 * DAY)
 

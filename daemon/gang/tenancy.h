@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base.h"
+#include "common/clock.h"
 #include "proto/gang.pb-c.h"
 
 /* A zeroed tenancy is that of a part of which nothing has been heard. */
@@ -27,6 +28,12 @@ enum tenancy_chore {
     TENANCY_REMOVE, /* its record and its log */
     TENANCY_DROP,   /* the tenancy itself */
 };
+
+/* For how long a request may wait for news. The lease is that much shorter at worst. */
+static inline int64_t tenancy_hold(int64_t lease)
+{
+    return MIN(lease / 8, 5 * SECOND);
+}
 
 /* For a part that an earlier daemon recorded. */
 struct tenancy tenancy_recover(int64_t lease, int64_t now);

@@ -1,6 +1,10 @@
 /* What an attempt's end amounts to: why dtrain stopped it if it did, else the verdict. */
 #include "daemon/job/outcome.h"
 
+#define SICK_GPU_HINT                                                                 \
+    "The GPU is out of use until an administrator clears it. With \"max_restarts\", " \
+    "a job moves to other GPUs by itself."
+
 static bool all_exited(const Report *report)
 {
     for (size_t i = 0; i < report->n_ranks; i++)
@@ -47,9 +51,7 @@ static void blame_gpu(struct arena *arena, const struct job *job, struct judgeme
     const Allocation *allocation = job->attempt.allocation;
     Verdict *verdict = new_verdict(arena, VERDICT_KIND__GPU_FAULT, job->recovery->gpu_fault);
     verdict->gpu = (int32_t)job->recovery->sick_gpu;
-    verdict->hint =
-        "The GPU is out of use until an administrator clears it. With \"max_restarts\", "
-        "a job moves to other GPUs by itself.";
+    verdict->hint = SICK_GPU_HINT;
     for (size_t i = 0; job->spec->ranks == allocation->n_gpu_ids && i < allocation->n_gpu_ids; i++)
         if (allocation->gpu_ids[i] == job->recovery->sick_gpu)
             verdict->rank = (int32_t)i;
@@ -65,6 +67,16 @@ static void blame_gpu(struct arena *arena, const struct job *job, struct judgeme
     *judgement = (struct judgement){verdict, judgement->exit_code};
 }
 
+/* The same for a GPU of another box. Its words for the fault come as the stop_reason. */
+static void blame_remote_gpu(struct arena *arena, const Report *report, struct judgement *judgement)
+{
+    Verdict *verdict = new_verdict(arena, VERDICT_KIND__GPU_FAULT, report->stop_reason);
+    verdict->node = arena_strdup(arena, report->blamed_node);
+    verdict->gpu = (int32_t)report->sick_gpu;
+    verdict->hint = SICK_GPU_HINT;
+    *judgement = (struct judgement){verdict, judgement->exit_code};
+}
+
 static struct outcome judge(struct arena *arena, const struct job *job, const Report *report)
 {
     const Allocation *allocation = job->attempt.allocation;
@@ -73,6 +85,8 @@ static struct outcome judge(struct arena *arena, const struct job *job, const Re
     bool failed = outcome.judgement.verdict || report->stop_cause != STOP_CAUSE__NOT_STOPPED;
     if (failed && !is_empty(job->recovery->gpu_fault))
         blame_gpu(arena, job, &outcome.judgement);
+    else if (report->stop_cause == STOP_CAUSE__SICK_GPU && !is_empty(report->stop_reason))
+        blame_remote_gpu(arena, report, &outcome.judgement);
 
     const Verdict *verdict = outcome.judgement.verdict;
     if (!verdict && !failed && all_exited(report))

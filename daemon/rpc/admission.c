@@ -8,6 +8,7 @@
 #include "common/text.h"
 #include "daemon/delegation.h"
 #include "daemon/dependencies.h"
+#include "daemon/gang/canvass.h"
 #include "daemon/slurm/sbatch.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
@@ -124,6 +125,8 @@ int admission_check(struct daemon *daemon, const struct applicant *applicant, co
 {
     RunnerKind runner = delegation_runner(&daemon->config, spec);
     int r = runner == RUNNER_KIND__LOCAL ? check_local(daemon, applicant, spec, error) : 0;
+    if (runner == RUNNER_KIND__GANG)
+        r = canvass_check(daemon, spec, error);
     if (runner == RUNNER_KIND__SLURM)
         r = sbatch_check(spec, error);
     if (r == 0)

@@ -14,8 +14,8 @@ static void describe_wait(struct call *call, const struct job *job, JobInfo *inf
     if (job->state == JOB_STATE__HELD)
         buffer_printf(&text, "held by %s",
                       job->standing->held_by_admin ? "an administrator" : job->user);
-    else if (live && delegation_wait_reason(live))
-        buffer_add_string(&text, delegation_wait_reason(live));
+    else if (live)
+        delegation_explain(live, &text);
     else
         sched_explain(&decision, &text);
 

@@ -18,7 +18,7 @@ static const struct rpc *const rpcs[] = {
     [REQUEST__BODY_RELEASE] = &rpc_release, [REQUEST__BODY_UPDATE] = &rpc_update,
     [REQUEST__BODY_REQUEUE] = &rpc_requeue, [REQUEST__BODY_USAGE] = &rpc_usage,
     [REQUEST__BODY_TOKEN] = &rpc_token,     [REQUEST__BODY_HELLO] = &rpc_hello,
-    [REQUEST__BODY_NODES] = &rpc_nodes,
+    [REQUEST__BODY_NODES] = &rpc_nodes,     [REQUEST__BODY_PART] = &rpc_part,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */

@@ -24,6 +24,8 @@ struct local {
     StopCause stop;
     int64_t time_limit;
     uint64_t pending_signals; /* bit n - 1 for signal n */
+    int64_t lease_until;      /* these two are a part's; 0 and NULL until its owner has spoken */
+    Go *go;
     struct error launch_error;
 
     uv_timer_t timer;
@@ -67,6 +69,16 @@ static void send_commands(struct local *local)
     if (local->stop != STOP_CAUSE__NOT_STOPPED) {
         command.body_case = SHIM_COMMAND__BODY_STOP;
         command.stop = local->stop;
+        channel_send(local->channel, &command);
+    }
+    if (local->lease_until) {
+        command.body_case = SHIM_COMMAND__BODY_LEASE_UNTIL;
+        command.lease_until = local->lease_until;
+        channel_send(local->channel, &command);
+    }
+    if (local->go) {
+        command.body_case = SHIM_COMMAND__BODY_GO;
+        command.go = local->go;
         channel_send(local->channel, &command);
     }
     for (; local->pending_signals; local->pending_signals &= local->pending_signals - 1) {
@@ -212,7 +224,8 @@ static struct run *ensure_started(struct daemon *daemon, const struct run_order 
     const Launch *launch = order->launch;
     const Allocation *allocation = order->allocation;
     struct local *local = xcalloc(1, sizeof *local);
-    *local = (struct local){.on_event = order->on_event,
+    *local = (struct local){.run.ops = &run_local,
+                            .on_event = order->on_event,
                             .context = order->context,
                             .stop = order->stop,
                             .time_limit = launch->spec->time_limit};
@@ -256,6 +269,10 @@ static void send_signal(struct run *run, int signal)
 static void tell(struct run *run, const ShimCommand *command)
 {
     struct local *local = CONTAINER_OF(run, struct local, run);
+    if (command->body_case == SHIM_COMMAND__BODY_LEASE_UNTIL)
+        local->lease_until = MAX(local->lease_until, command->lease_until);
+    if (command->body_case == SHIM_COMMAND__BODY_GO && !local->go)
+        local->go = wire_copy(&local->arena, command->go);
     if (local->channel && !channel_is_backed_up(local->channel))
         channel_send(local->channel, command);
 }

@@ -32,7 +32,8 @@ struct run_ops {
     void (*set_time_limit)(struct run *run, int64_t time_limit);
     void (*signal)(struct run *run, int signal);
 
-    /* Optional. News that is dropped if the shim cannot take it now. */
+    /* Optional. News that is dropped if the shim cannot take it now, unless it is a lease or a Go.
+     */
     void (*tell)(struct run *run, const ShimCommand *command);
 };
 

@@ -35,31 +35,33 @@ static void explain_gpus(const struct sched_decision *decision, struct buffer *o
                       text_plural(decision->count));
 }
 
-static void explain_quota(const struct sched_decision *decision, struct buffer *out)
+static void explain_quota(const struct sched_decision *decision, const char *other,
+                          struct buffer *out)
 {
     buffer_printf(out, "waiting for room in its owner's quota of %u GPU%s", decision->count,
                   text_plural(decision->count));
     if (decision->other)
-        buffer_printf(out, ", behind job %" PRIu64, decision->other);
+        buffer_printf(out, ", behind job %s", other);
 }
 
-static void explain_stopping(const struct sched_decision *decision, struct buffer *out)
+static void explain_stopping(const struct sched_decision *decision, const char *other,
+                             struct buffer *out)
 {
     if (decision->other)
-        buffer_printf(out, "waiting for job %" PRIu64 " to stop", decision->other);
+        buffer_printf(out, "waiting for job %s to stop", other);
     else
         buffer_add_string(out, "waiting for GPUs that a job has just left");
 }
 
-void sched_explain(const struct sched_decision *decision, struct buffer *out)
+void sched_explain_naming(const struct sched_decision *decision, const char *other,
+                          struct buffer *out)
 {
-    uint64_t other = decision->other;
     switch (decision->verdict) {
     case SCHED_PREEMPT:
-        buffer_printf(out, "preempted for job %" PRIu64, other);
+        buffer_printf(out, "preempted for job %s", other);
         break;
     case SCHED_WAIT_DEPENDENCY:
-        buffer_printf(out, "waiting for job %" PRIu64 " to end", other);
+        buffer_printf(out, "waiting for job %s to end", other);
         break;
     case SCHED_WAIT_OUTSIDE:
         buffer_printf(out, "waiting for %s, in use outside the queue; see \"dtrain-submit gpus\"",
@@ -69,27 +71,31 @@ void sched_explain(const struct sched_decision *decision, struct buffer *out)
         buffer_printf(out, "waiting: its sweep has a max_parallel of %u", decision->count);
         break;
     case SCHED_WAIT_PORT:
-        buffer_printf(out, "waiting for port %u, which job %" PRIu64 " uses", decision->count,
-                      other);
+        buffer_printf(out, "waiting for port %u, which job %s uses", decision->count, other);
         break;
     case SCHED_WAIT_QUOTA:
-        explain_quota(decision, out);
+        explain_quota(decision, other, out);
         break;
     case SCHED_WAIT_GPUS:
         explain_gpus(decision, out);
         break;
     case SCHED_WAIT_STOPPING:
-        explain_stopping(decision, out);
+        explain_stopping(decision, other, out);
         break;
     case SCHED_WAIT_SHORT:
         buffer_printf(out, "waiting: %s %s kept for short jobs", name_gpus(decision->gpus).text,
                       gpu_set_count(decision->gpus) == 1 ? "is" : "are");
         break;
     case SCHED_WAIT_RESERVATION:
-        buffer_printf(out, "waiting behind job %" PRIu64 ", which has reserved the free GPUs",
-                      other);
+        buffer_printf(out, "waiting behind job %s, which has reserved the free GPUs", other);
         break;
     default:
         buffer_add_string(out, plain_reasons[decision->verdict]);
     }
+}
+
+void sched_explain(const struct sched_decision *decision, struct buffer *out)
+{
+    AUTO_FREE char *other = xasprintf("%" PRIu64, decision->other);
+    sched_explain_naming(decision, other, out);
 }

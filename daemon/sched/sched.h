@@ -143,6 +143,10 @@ int64_t sched_pass(const struct sched_world *world, struct sched_job *const *job
 /* Appends the reason for a wait, such as "waiting for 2 more GPUs". */
 void sched_explain(const struct sched_decision *decision, struct buffer *out);
 
+/* The same, with another name than its id for the job `decision->other`. */
+void sched_explain_naming(const struct sched_decision *decision, const char *other,
+                          struct buffer *out);
+
 /*
  * Whether `job` could ever start or, if it is running, may keep its GPUs with the limit that it
  * now has. Returns 0, or -EINVAL with the cause and the job-file key. Judges by `present`, and

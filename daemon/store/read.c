@@ -9,7 +9,7 @@
     " recovery, standing, allocation, live, verdict"                                          \
     " FROM jobs LEFT JOIN attempts ON job = id AND number = jobs.attempts - 1 "
 
-#define DONE_IN_STATES "done AND (1 << state) & ?1"
+#define DONE_IN_STATES "done AND NOT is_part AND (1 << state) & ?1"
 #define LATEST(condition)                                                       \
     SELECT_JOBS "WHERE id < ?2 AND id IN (SELECT id FROM jobs WHERE " condition \
                 " ORDER BY ended_at DESC LIMIT ?4) ORDER BY id DESC"
@@ -94,6 +94,12 @@ int store_each_open_job(struct store *store, store_job_fn *visit, void *context,
                         struct error *error)
 {
     return sql_run(&store->reader, SELECT_JOBS "WHERE NOT done ORDER BY id", NULL, visit_row,
+                   &(struct visitor){visit, context}, error);
+}
+
+int store_each_part(struct store *store, store_job_fn *visit, void *context, struct error *error)
+{
+    return sql_run(&store->reader, SELECT_JOBS "WHERE is_part", NULL, visit_row,
                    &(struct visitor){visit, context}, error);
 }
 

@@ -47,7 +47,10 @@ struct store_filter {
 int store_each_open_job(struct store *store, store_job_fn *visit, void *context,
                         struct error *error);
 
-/* The jobs that are done, newest first. */
+/* The parts of gangs, done or not. */
+int store_each_part(struct store *store, store_job_fn *visit, void *context, struct error *error);
+
+/* The jobs that are done, newest first, less the parts of gangs. */
 int store_each_done_job(struct store *store, const struct store_filter *filter, store_job_fn *visit,
                         void *context, struct error *error);
 

@@ -18,10 +18,12 @@ void store_add_job(struct store *store, const struct job *job)
 {
     TRY_WRITE(store,
               "INSERT INTO jobs (id, submission, uid, user, spec, resolved, state, warnings,"
-              " submitted_at, standing) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+              " submitted_at, standing, recovery, is_part)"
+              " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
               SQL_INT(job->id), SQL_INT(job->submission), SQL_INT(job->uid), SQL_TEXT(job->user),
               SQL_MESSAGE(job->spec), SQL_MESSAGE(job->resolved), SQL_INT(job->state),
-              SQL_TEXT(job->warnings.data), SQL_INT(job->submitted_at), SQL_MESSAGE(job->standing));
+              SQL_TEXT(job->warnings.data), SQL_INT(job->submitted_at), SQL_MESSAGE(job->standing),
+              SQL_MESSAGE(job->recovery), SQL_INT(job->standing->part != NULL));
     TRY_WRITE(store, ADD_EVENT, SQL_INT(job->id), SQL_INT(job->submitted_at),
               SQL_TEXT("submitted"));
 }
