@@ -23,7 +23,7 @@ LIB := $(BUILD)/lib
 LIBEXEC := $(BUILD)/libexec/dtrain
 PROGRAMS := $(BUILD)/bin/dtraind $(BUILD)/bin/dtrain-submit
 HELPERS := $(LIBEXEC)/dtrain-shim $(LIBEXEC)/dtrain-asuser $(LIBEXEC)/dtrain-gpumon \
-	$(LIBEXEC)/dtrain-keeper
+	$(LIBEXEC)/dtrain-keeper $(LIBEXEC)/dtrain-tls
 
 .PHONY: all clean install
 .SECONDARY:
@@ -47,6 +47,8 @@ $(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/contain.a $(LIB
 	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lssl -lcrypto -lm
 $(BUILD)/bin/dtrain-submit: $(call main,client) $(LIB)/client.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
+$(LIBEXEC)/dtrain-tls: $(call main,client/bridge) $(LIB)/common.a
+	$(LINK) -lprotobuf-c -lssl -lcrypto
 $(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/contain.a $(LIB)/pure.a \
 		$(LIB)/common.a
 	$(LINK) -lprotobuf-c

@@ -21,6 +21,8 @@ static const struct flag *all_flags(struct call *call)
         {"json", 0, NULL, "print JSON", .on = &call->json},
         {"socket", 0, "PATH", "the daemon's socket, in place of $DTRAIN_SOCKET",
          .text = &call->connection.path},
+        {"host", 0, "HOST", "another machine's daemon, in place of $DTRAIN_HOST",
+         .text = &call->host},
         {"help", 'h', NULL, "print this help", .on = &call->help},
         {0},
     };

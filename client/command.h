@@ -34,6 +34,7 @@ struct call {
     struct words job_keys;        /* key, value, key, value... from flags such as --gpus 2 */
     bool json;
     bool help;
+    const char *host; /* from --host */
     struct connection connection;
     struct arena arena;
     struct error error;
@@ -49,6 +50,8 @@ struct command {
     size_t most_operands;
     bool takes_job_keys;     /* every job-file key is a flag too */
     bool operands_end_flags; /* they are a command line of their own */
+    bool is_local;           /* it is refused if a host is named */
+    bool ignores_host;
 
     /* Returns the exit status, or a negative errno with call->error set: -EINVAL exits with 2. */
     int (*run)(struct call *call);
@@ -74,6 +77,7 @@ extern const struct command command_doctor;
 extern const struct command command_drain;
 extern const struct command command_gpus;
 extern const struct command command_hold;
+extern const struct command command_login;
 extern const struct command command_logs;
 extern const struct command command_ls;
 extern const struct command command_nodes;
@@ -88,6 +92,7 @@ extern const struct command command_show;
 extern const struct command command_signal;
 extern const struct command command_stacks;
 extern const struct command command_submit;
+extern const struct command command_token;
 extern const struct command command_undrain;
 extern const struct command command_update;
 extern const struct command command_usage;

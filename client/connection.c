@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "client/remote.h"
 #include "client/terminal.h"
 #include "common/frame.h"
 
@@ -42,6 +43,8 @@ static const struct policy policies[] = {
     [REQUEST__BODY_REQUEUE] = {.answer = {"job"}},
     [REQUEST__BODY_NODES] = {.answer = {"nodes"}, .repeatable = true},
     [REQUEST__BODY_USAGE] = {.answer = {"usage"}, .repeatable = true},
+    [REQUEST__BODY_TOKEN] = {.answer = {"token"}},
+    [REQUEST__BODY_HELLO] = {.answer = {"hello"}, .repeatable = true},
 };
 
 static struct policy policy_of(const Request *request)
@@ -77,6 +80,13 @@ static bool answers(const Request *request, const Reply *reply)
     return true;
 }
 
+static void limit_waits(int fd)
+{
+    struct timeval limit = {.tv_sec = ANSWER_TIME / SECOND};
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
 static int dial(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -87,9 +97,7 @@ static int dial(const char *path)
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
-    struct timeval limit = {.tv_sec = ANSWER_TIME / SECOND};
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    limit_waits(fd);
     return connect(fd, (struct sockaddr *)&address, sizeof address) < 0 ? -errno : take_fd(&fd);
 }
 
@@ -139,6 +147,15 @@ static int check_server(int fd, const char *path, struct error *error)
                      path, server.uid);
 }
 
+static int open_local(struct connection *connection, struct error *error)
+{
+    AUTO_CLOSE int fd = find_and_dial(connection);
+    if (fd < 0)
+        return explain_absence(connection->path, fd, error);
+    int r = check_server(fd, connection->path, error);
+    return r < 0 ? r : take_fd(&fd);
+}
+
 static int ensure_open(struct connection *connection, struct error *error)
 {
     /* Between requests, only the daemon's hanging up makes the socket readable. */
@@ -146,13 +163,12 @@ static int ensure_open(struct connection *connection, struct error *error)
         return 0;
     close_fd(&connection->fd);
 
-    AUTO_CLOSE int fd = find_and_dial(connection);
+    int fd =
+        connection->remote ? remote_dial(connection->remote, error) : open_local(connection, error);
     if (fd < 0)
-        return explain_absence(connection->path, fd, error);
-    int r = check_server(fd, connection->path, error);
-    if (r < 0)
-        return r;
-    connection->fd = take_fd(&fd);
+        return fd;
+    limit_waits(fd);
+    connection->fd = fd;
     connection->reached = true;
     return 0;
 }

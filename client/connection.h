@@ -6,9 +6,10 @@
 #include "proto/api.pb-c.h"
 
 struct connection {
-    const char *path; /* from --socket; NULL has the first request look for one */
-    int fd;           /* -1 while closed */
-    bool reached;     /* a daemon has been there, so its absence is worth waiting out */
+    const char *path;      /* from --socket; NULL has the first request look for one */
+    struct remote *remote; /* if not NULL, `path` only names it */
+    int fd;                /* -1 while closed */
+    bool reached;          /* a daemon has been there, so its absence is worth waiting out */
     char user_path[PATH_MAX];
 };
 

@@ -2,6 +2,7 @@
 #include <signal.h>
 
 #include "client/command.h"
+#include "client/host.h"
 #include "client/table.h"
 #include "common/text.h"
 
@@ -10,7 +11,8 @@ static const struct command *const commands[] = {
     &command_show,    &command_why,    &command_logs,    &command_stacks,  &command_wait,
     &command_cancel,  &command_signal, &command_hold,    &command_release, &command_update,
     &command_requeue, &command_rm,     &command_gpus,    &command_nodes,   &command_usage,
-    &command_check,   &command_drain,  &command_undrain, &command_doctor,
+    &command_check,   &command_drain,  &command_undrain, &command_doctor,  &command_token,
+    &command_login,
 };
 
 /* Words that other tools have taught people, to suggest from. */
@@ -62,7 +64,8 @@ static int print_overview(struct call *call)
          "       dtrain-submit COMMAND [OPTION...]\n\n"
          "Runs training jobs through dtraind's queue.\n\nCommands:");
     table_print(&table);
-    puts("\nEvery command takes --json, --socket PATH and --help. See also --version.");
+    puts(
+        "\nEvery command takes --json, --socket PATH, --host HOST and --help. See also --version.");
     return 0;
 }
 
@@ -81,8 +84,16 @@ static int print_help(struct call *call, const char *name)
 static size_t skip_common_flags(char **words, size_t count)
 {
     size_t at = 0;
-    while (at < count && (streq(words[at], "--json") || text_after(words[at], "--socket")))
-        at += streq(words[at], "--socket") ? 2 : 1;
+    while (at < count) {
+        const char *word = words[at];
+        if (streq(word, "--socket") || streq(word, "--host"))
+            at += 2;
+        else if (streq(word, "--json") || text_after(word, "--socket=") ||
+                 text_after(word, "--host="))
+            at++;
+        else
+            break;
+    }
     return at;
 }
 
@@ -116,7 +127,10 @@ static int dispatch(struct call *call, char **words, size_t count)
     int r = command_parse(call, words, count);
     if (r < 0)
         return r;
-    return call->help ? print_help(call, call->command->name) : call->command->run(call);
+    if (call->help)
+        return print_help(call, call->command->name);
+    r = host_enter(call);
+    return r < 0 ? r : call->command->run(call);
 }
 
 int main(int argc, char **argv)

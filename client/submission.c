@@ -158,6 +158,7 @@ static int attend_job(struct call *call, const JobInfo *job, bool stays)
 static int prepare(struct call *call, struct jobfile *job, SubmitRequest *request)
 {
     request->resumes = submission_options.resumes;
+    request->from_afar = jobfile_needs_login(job);
     int r = finish_job(call, job, request);
     return r < 0 ? r : name_request(call, request);
 }

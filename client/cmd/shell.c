@@ -199,5 +199,6 @@ const struct command command_shell = {
     .most_operands = SIZE_MAX,
     .takes_job_keys = true,
     .operands_end_flags = true,
+    .is_local = true,
     .run = run,
 };

@@ -135,5 +135,6 @@ const struct command command_shell_job = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .operands_end_flags = true,
+    .ignores_host = true,
     .run = run,
 };

@@ -10,6 +10,8 @@
 #include "common/text.h"
 #include "common/wire.h"
 
+const char *jobfile_far_home;
+
 /* Drops "." and doubled slashes. ".." stays, since what it means depends on links. */
 static char *tidy_path(struct arena *arena, char *path)
 {
@@ -23,7 +25,8 @@ static char *tidy_path(struct arena *arena, char *path)
 static int settle_workdir(Spec *spec, struct arena *arena, struct error *error)
 {
     const char *given = spec->workdir ? spec->workdir : "";
-    AUTO_FREE char *base = *given == '/' ? xstrdup("") : getcwd(NULL, 0);
+    const char *known = *given == '/' ? "" : jobfile_far_home;
+    AUTO_FREE char *base = known ? xstrdup(known) : getcwd(NULL, 0);
     if (!base)
         return error_in_key(error, "workdir",
                             "cannot tell the current directory (%s); cd to one that exists",
@@ -62,7 +65,7 @@ static int read_config(const Spec *spec, Submitter *submitter, struct arena *are
                        struct error *error)
 {
     const char *path = spec->config;
-    if (*path != '/')
+    if (*path != '/' && !jobfile_far_home)
         path = arena_printf(arena, "%s/%s", spec->workdir, path);
     AUTO_FREE char *shown = text_printable(path);
 
@@ -71,9 +74,9 @@ static int read_config(const Spec *spec, Submitter *submitter, struct arena *are
     struct stat status;
     if (fd < 0 || fstat(fd, &status) < 0)
         return error_in_key(
-            error, "config",
-            "cannot read the config %s: %s; a relative path counts from \"workdir\"", shown,
-            strerror(errno));
+            error, "config", "cannot read the config %s: %s; %s", shown, strerror(errno),
+            jobfile_far_home ? "it is read on this machine, from the current directory"
+                             : "a relative path counts from \"workdir\"");
     if (!S_ISREG(status.st_mode))
         return error_in_key(error, "config", "the config %s is not a plain file; name one", shown);
 
@@ -99,12 +102,20 @@ static int settle_config(const struct jobfile *job, Submitter *submitter, struct
         return 0;
     submitter->has_config = false;
     submitter->config.len = 0;
-    return job->spec->config ? read_config(job->spec, submitter, job->arena, error) : 0;
+    Spec *spec = job->spec;
+    if (!spec->config)
+        return 0;
+    int r = read_config(spec, submitter, job->arena, error);
+    if (jobfile_far_home)
+        spec->config = basename(spec->config);
+    return r;
 }
 
 static Submitter *describe_caller(struct arena *arena)
 {
     Submitter *submitter = wire_new(arena, &submitter__descriptor);
+    if (jobfile_far_home)
+        return submitter;
     for (char **pair = environ; pair && *pair; pair++)
         if (**pair != '=' && strchr(*pair, '='))
             ARENA_PUSH(arena, submitter->env, submitter->n_env, arena_strdup(arena, *pair));
@@ -129,9 +140,14 @@ static int finish(struct jobfile *job, Submitter *submitter, struct error *error
         return -EINVAL;
     if (settle_config(job, submitter, error) < 0)
         return -EINVAL;
-    if (spawning_settle_launch(spec, error) < 0)
+    if (!jobfile_far_home && spawning_settle_launch(spec, error) < 0)
         return -EINVAL;
     return spec_validate_submitter(submitter, spec, error);
+}
+
+bool jobfile_needs_login(const struct jobfile *job)
+{
+    return jobfile_far_home && !job->submitter;
 }
 
 int jobfile_finish(struct jobfile *job, Spec **spec, Submitter **submitter, struct error *error)

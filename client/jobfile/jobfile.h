@@ -14,6 +14,15 @@
  */
 struct jobfile;
 
+/*
+ * The user's home on the box, if that is another machine; else NULL. Set it before reading a job.
+ * Paths then count from there, and of this machine's surroundings only the config is used.
+ */
+extern const char *jobfile_far_home;
+
+/* Whether the daemon is to supply the environment: the job is new, and for another machine. */
+bool jobfile_needs_login(const struct jobfile *job);
+
 /* A job with no keys yet. */
 struct jobfile *jobfile_new(struct arena *arena) RETURNS_NONNULL;
 

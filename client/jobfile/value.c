@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <pwd.h>
 
+#include "client/jobfile/jobfile.h"
 #include "client/jobfile/lenient.h"
 #include "client/jobfile/sweep_value.h"
 #include "common/spec.h"
@@ -188,12 +189,13 @@ bool value_expands_home(const struct spec_key *key, const char *text)
 }
 
 /* As in a shell, a ~name that is nobody's stays as it is. */
-static char *expand_home(const char *text, struct arena *arena)
+static char *expand_home(const struct spec_key *key, const char *text, struct arena *arena)
 {
     const char *rest = strchrnul(text, '/');
     char *user = arena_copy(arena, text + 1, (size_t)(rest - text - 1));
-    const char *home = *user ? NULL : getenv("HOME");
-    if (is_empty(home)) {
+    bool is_far = jobfile_far_home && !streq(key->name, "config");
+    const char *home = *user ? NULL : is_far ? jobfile_far_home : getenv("HOME");
+    if (is_empty(home) && !is_far) {
         const struct passwd *entry = *user ? getpwnam(user) : getpwuid(getuid());
         home = entry ? entry->pw_dir : NULL;
     }
@@ -223,7 +225,7 @@ char *value_text(const struct spec_key *key, const json_t *value, struct arena *
         ((type == SPEC_TYPE_LABEL || type == SPEC_TYPE_HOST) && json_is_boolean(value));
     const char *text = strings_only ? lenient_string(value) : scalar_text(value);
     if (text && value_expands_home(key, text))
-        return expand_home(text, arena);
+        return expand_home(key, text, arena);
     return text ? arena_strdup(arena, text) : NULL;
 }
 
@@ -297,9 +299,10 @@ static int read_words(const struct reader *reader, const char *text)
     char *rest = arena_strdup(reader->arena, text);
     for (char *word; (word = strsep(&rest, " \t\n"));)
         if (*word)
-            spec_key_put_text(
-                reader->key, reader->spec, reader->arena,
-                value_expands_home(reader->key, word) ? expand_home(word, reader->arena) : word);
+            spec_key_put_text(reader->key, reader->spec, reader->arena,
+                              value_expands_home(reader->key, word)
+                                  ? expand_home(reader->key, word, reader->arena)
+                                  : word);
     return 0;
 }
 

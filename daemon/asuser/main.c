@@ -4,6 +4,7 @@
 
 #include "common/frame.h"
 #include "common/text.h"
+#include "daemon/asuser/login.h"
 #include "daemon/asuser/task.h"
 #include "daemon/shim/identity.h"
 
@@ -11,7 +12,7 @@ static task_fn *const tasks[] = {
     [TASK__BODY_CHECK] = check_run,     [TASK__BODY_PREPARE] = prepare_run,
     [TASK__BODY_APPEND] = append_run,   [TASK__BODY_RESUME] = resume_run,
     [TASK__BODY_COLLECT] = collect_run, [TASK__BODY_FOLLOW] = follow_run,
-    [TASK__BODY_ABORT] = abort_run,
+    [TASK__BODY_ABORT] = abort_run,     [TASK__BODY_LOGIN] = login_run,
 };
 
 static int become(uid_t uid, TaskResult *result, struct arena *arena, struct error *error)
@@ -39,6 +40,9 @@ static int run_task(TaskResult *result, struct arena *arena, struct error *error
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && streq(argv[1], LOGIN_REPORT_FLAG))
+        return login_report() < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+
     uint64_t uid;
     if (argc != 2 || units_parse_count(argv[1], UINT32_MAX - 1, &uid) < 0) {
         fputs("usage: dtrain-asuser UID\nThis program is for dtraind to run.\n", stderr);

@@ -15,3 +15,4 @@ task_fn resume_run;
 task_fn collect_run;
 task_fn follow_run;
 task_fn abort_run;
+task_fn login_run;

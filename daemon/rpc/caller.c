@@ -20,6 +20,7 @@ struct lookup {
     struct group_setting admins;
     char *name; /* what is sought, or else found */
     uid_t uid;  /* likewise */
+    char *home;
     bool found;
     bool in_admins;
 };
@@ -98,6 +99,7 @@ static void find_account(void *context)
     }
     lookup->found = true;
     lookup->uid = account->pw_uid;
+    lookup->home = xstrdup(account->pw_dir);
     if (lookup->name)
         lookup->in_admins = lookup->admins.name && account_has_group(account, lookup->admins.gid);
     else
@@ -131,6 +133,7 @@ static void admit_remote(const struct lookup *lookup)
         return;
     }
     caller->uid = lookup->uid;
+    caller->home = is_empty(lookup->home) ? "/" : arena_strdup(lookup->arena, lookup->home);
     caller->is_admin = runs_the_box(lookup->uid) || lookup->in_admins;
 }
 
@@ -142,6 +145,7 @@ static void on_looked_up(void *context)
     else if (lookup->found)
         lookup->caller->user = arena_strdup(lookup->arena, lookup->name);
     free(lookup->name);
+    free(lookup->home);
     lookup->done(lookup->context);
 }
 

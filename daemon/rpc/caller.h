@@ -15,6 +15,7 @@ struct caller {
 
     /* These last as long as the call, and are "" if there is none. */
     const char *user;      /* for the Unix socket, known only if TCP or a cluster is set up */
+    const char *home;      /* of a remote caller */
     const char *node;      /* the peer's name */
     const char *address;   /* the numeric address at which a peer reached this box */
     const char *interface; /* that has that address */

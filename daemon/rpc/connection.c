@@ -106,6 +106,7 @@ static struct caller caller_of(const struct connection *connection, const Reques
 {
     struct caller caller = connection->caller;
     caller.user = caller.is_peer ? request->user : connection->name;
+    caller.home = "";
     caller.node = caller.is_peer ? connection->name : "";
     caller.address = connection->route.local;
     caller.interface = connection->route.interface;

@@ -11,6 +11,7 @@ static void handle_hello(struct call *call, const struct job *unused)
     }
     Hello hello = peers_hello(call->daemon);
     hello.user = (char *)call->caller.user;
+    hello.home = (char *)call->caller.home;
     call->reply.hello = &hello;
     call_reply(call);
 }

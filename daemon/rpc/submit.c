@@ -8,6 +8,7 @@
 #include "daemon/job/advice.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/describe.h"
+#include "daemon/rpc/login.h"
 #include "daemon/rpc/rpc.h"
 #include "proto/asuser.pb-c.h"
 
@@ -274,6 +275,12 @@ static int check_weight(const struct submit *submit, struct error *error)
                         submit->count, units_size(SWEEP_WEIGHT_MAX).text);
 }
 
+static void on_logged_in(struct call *call)
+{
+    call->request->submit->from_afar = false;
+    handle_submit(call, NULL);
+}
+
 static void handle_submit(struct call *call, const struct job *unused)
 {
     SubmitRequest *request = call->request->submit;
@@ -289,6 +296,10 @@ static void handle_submit(struct call *call, const struct job *unused)
     }
     if (!request->dry_run && answer_repeat(call))
         return;
+    if (request->from_afar) {
+        login_fill_submitter(call, on_logged_in);
+        return;
+    }
 
     struct submit *submit = arena_alloc(&call->arena, 1, sizeof *submit);
     submit->call = call;

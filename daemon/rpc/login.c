@@ -1,0 +1,59 @@
+/* A submit from afar brings no environment, and gets the user's login environment on this box. */
+#include "daemon/rpc/login.h"
+
+#include "daemon/helper.h"
+#include "proto/asuser.pb-c.h"
+
+/* The task keeps its own time, since it knows better what was slow. */
+#define MARGIN (5 * SECOND)
+
+struct login {
+    struct call *call;
+    struct helper *helper;
+    void (*then)(struct call *call);
+};
+
+static void on_answer(void *context, void *answer, int code)
+{
+    struct login *login = context;
+    struct call *call = login->call;
+    const TaskResult *result = answer;
+    helper_close(login->helper);
+    if (!result || !result->login) {
+        call_refuse(call, REFUSAL_KIND__REFUSED, "cannot get your environment on %s: %s",
+                    call->daemon->config.node_name, result ? result->error : strerror(-code));
+        return;
+    }
+    const Submitter *found = wire_copy(&call->arena, result->login);
+    Submitter *submitter = call->request->submit->submitter;
+    submitter->env = found->env;
+    submitter->n_env = found->n_env;
+    submitter->has_umask = true;
+    submitter->umask = found->umask;
+    login->then(call);
+}
+
+void login_fill_submitter(struct call *call, void (*then)(struct call *call))
+{
+    struct login *login = arena_alloc(&call->arena, 1, sizeof *login);
+    *login = (struct login){.call = call, .then = then};
+    struct helper_options options = {
+        .program = "dtrain-asuser",
+        .argument = arena_printf(&call->arena, "%u", call->caller.uid),
+        .answer_type = &task_result__descriptor,
+        .on_answer = on_answer,
+        .context = login,
+    };
+    struct error error;
+    if (helper_start(&options, &login->helper, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
+    LoginTask body = LOGIN_TASK__INIT;
+    body.timeout = call->daemon->config.path_timeout;
+    Task task = TASK__INIT;
+    task.umask = 022;
+    task.body_case = TASK__BODY_LOGIN;
+    task.login = &body;
+    helper_ask(login->helper, &task, body.timeout + MARGIN);
+}
