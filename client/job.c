@@ -69,11 +69,11 @@ struct label job_gpus(const JobInfo *job)
                  units_ranges(job->gpu_ids, job->n_gpu_ids).text, mark);
     else if (job->gpus == 0 || (needs && job_has_ended(job)))
         return label;
-    else if (job->nodes > 1)
+    else if (job->nodes > 1 || !needs)
         snprintf(label.text, sizeof label.text, "%s%ux%u%s", needs ? "needs " : "", job->nodes,
                  job->gpus, mark);
     else
-        snprintf(label.text, sizeof label.text, "%s%u%s", needs ? "needs " : "", job->gpus, mark);
+        snprintf(label.text, sizeof label.text, "needs %u%s", job->gpus, mark);
     return label;
 }
 

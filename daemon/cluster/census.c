@@ -6,20 +6,19 @@
 #include "daemon/daemon.h"
 #include "daemon/loop.h"
 
-#define WATCHED_INTERVAL SECOND
-#define IDLE_INTERVAL (30 * SECOND)
+#define FIRST_DELAY SECOND
+#define INTERVAL (30 * SECOND)
 
-LIST_HEAD(watchers, watcher);
+struct entry {
+    const char *address;
+    struct arena arena;
+    NodeInfo *info;
+};
 
 struct census {
-    struct daemon *daemon;
     uv_timer_t timer;
-    bool asking;
-    struct watchers for_this_round;
-    struct watchers for_next_round;
-    bool has_newcomer; /* who waits for a round to begin */
     struct arena arena;
-    BoxReply **replies;
+    struct entry *entries;
     size_t count;
 };
 
@@ -70,118 +69,60 @@ NodeInfo *census_describe_self(const struct daemon *daemon, struct arena *arena)
     return info;
 }
 
-static const BoxReply *find_reply(const struct census *census, const char *address)
+static struct entry *entry_for(struct census *census, const char *address)
 {
     for (size_t i = 0; i < census->count; i++)
-        if (streq(census->replies[i]->address, address))
-            return census->replies[i];
-    return NULL;
+        if (streq(census->entries[i].address, address))
+            return &census->entries[i];
+    struct entry entry = {arena_strdup(&census->arena, address)};
+    ARENA_PUSH(&census->arena, census->entries, census->count, entry);
+    return &census->entries[census->count - 1];
 }
 
-static struct box_view view_of(const struct census *census, const struct peer *peer,
-                               struct arena *arena)
+void census_note(struct daemon *daemon, BoxReply *const *replies, size_t count)
 {
-    const BoxReply *reply = find_reply(census, peer->address);
-    struct box_view view = {.name = peer->name ?: peer->address};
-    view.info = reply && reply->nodes && reply->nodes->gpus ? reply->nodes : NULL;
-    view.answers = view.info && is_empty(reply->problem);
-    if (reply && !is_empty(reply->problem))
-        view.problem = reply->problem;
-    else if (!view.answers)
-        view.problem = arena_printf(arena, "%s has not answered yet", view.name);
-    return view;
+    for (size_t i = 0; i < count; i++) {
+        if (!replies[i]->nodes || !replies[i]->nodes->gpus)
+            continue;
+        struct entry *entry = entry_for(daemon->census, replies[i]->address);
+        arena_clear(&entry->arena);
+        entry->info = wire_copy(&entry->arena, replies[i]->nodes);
+    }
 }
 
 struct box_views census_views(struct daemon *daemon, struct arena *arena)
 {
     size_t count = peers_count(daemon);
     struct box_view *boxes = arena_alloc(arena, count, sizeof *boxes);
-    boxes[0] = (struct box_view){
-        .name = daemon->config.node_name,
-        .is_self = true,
-        .answers = true,
-        .info = census_describe_self(daemon, arena),
-    };
-    for (size_t i = 1; i < count; i++)
-        boxes[i] = view_of(daemon->census, peers_at(daemon, i), arena);
+    for (size_t i = 0; i < count; i++) {
+        const struct peer *peer = peers_at(daemon, i);
+        boxes[i].name = peer->name ?: peer->address;
+        boxes[i].info = peer->is_self ? census_describe_self(daemon, arena)
+                                      : entry_for(daemon->census, peer->address)->info;
+    }
     return (struct box_views){boxes, count};
 }
 
-/* Returns the watcher that it moved, or NULL if there was none. */
-static struct watcher *move_one(struct watchers *from, struct watchers *to)
+static void on_surveyed(void *daemon, BoxReply **replies, size_t count, struct arena *arena)
 {
-    struct watcher *watcher = LIST_FIRST(from);
-    if (watcher) {
-        LIST_REMOVE(watcher, link);
-        LIST_INSERT_HEAD(to, watcher, link);
-    }
-    return watcher;
+    census_note(daemon, replies, count);
 }
 
-static void begin_round(uv_timer_t *timer);
-
-static void end_round(struct census *census)
+static void ask_all(uv_timer_t *timer)
 {
-    struct watcher *watcher;
-    while ((watcher = move_one(&census->for_this_round, &census->for_next_round)))
-        watcher->on_change(watcher);
-    census->asking = false;
-    int64_t interval = LIST_EMPTY(&census->for_next_round) ? IDLE_INTERVAL : WATCHED_INTERVAL;
-    loop_timer_start(&census->timer, begin_round, census->has_newcomer ? 0 : interval);
-}
-
-static void on_surveyed(void *context, BoxReply **replies, size_t count, struct arena *arena)
-{
-    struct census *census = context;
-    /* What a silent box has is still worth knowing: a job may wait for it. */
-    for (size_t i = 0; i < count; i++) {
-        const BoxReply *old = find_reply(census, replies[i]->address);
-        if (!replies[i]->nodes && old && old->nodes)
-            replies[i]->nodes = wire_copy(arena, old->nodes);
-    }
-    arena_clear(&census->arena);
-    arena_adopt(&census->arena, arena);
-    census->replies = replies;
-    census->count = count;
-    end_round(census);
-}
-
-static void begin_round(uv_timer_t *timer)
-{
-    struct census *census = timer->data;
-    census->asking = true;
-    census->has_newcomer = false;
-    while (move_one(&census->for_next_round, &census->for_this_round))
-        continue;
-
+    struct daemon *daemon = timer->data;
     NodesRequest nodes = NODES_REQUEST__INIT;
     Request request = REQUEST__INIT;
     request.body_case = REQUEST__BODY_NODES;
     request.nodes = &nodes;
-    if (peers_count(census->daemon) > 1)
-        survey_start(census->daemon, NULL, &request, on_surveyed, census);
-    else
-        end_round(census);
+    if (peers_count(daemon) > 1)
+        survey_start(daemon, NULL, &request, on_surveyed, daemon);
+    loop_timer_start(timer, ask_all, INTERVAL);
 }
 
 void census_start(struct daemon *daemon)
 {
-    struct census *census = daemon->census = xcalloc(1, sizeof *census);
-    census->daemon = daemon;
-    loop_timer_init(&census->timer, census);
-    loop_timer_start(&census->timer, begin_round, 0);
-}
-
-void census_watch(struct daemon *daemon, struct watcher *watcher)
-{
-    struct census *census = daemon->census;
-    LIST_INSERT_HEAD(&census->for_next_round, watcher, link);
-    census->has_newcomer = true;
-    if (!census->asking)
-        loop_timer_start(&census->timer, begin_round, 0);
-}
-
-void census_unwatch(struct watcher *watcher)
-{
-    LIST_REMOVE(watcher, link);
+    daemon->census = xcalloc(1, sizeof *daemon->census);
+    loop_timer_init(&daemon->census->timer, daemon);
+    loop_timer_start(&daemon->census->timer, ask_all, FIRST_DELAY);
 }

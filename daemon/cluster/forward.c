@@ -1,6 +1,7 @@
 /* Requests that are meant for another box, or for all of them. */
 #include "daemon/cluster/forward.h"
 
+#include "daemon/cluster/census.h"
 #include "daemon/cluster/peers.h"
 #include "daemon/cluster/survey.h"
 #include "daemon/rpc/rpc.h"
@@ -38,16 +39,13 @@ static const struct route {
     [REQUEST__BODY_DRAIN] = {TO_ONE_BOX, PROMPT},
 };
 
-static void refuse_unknown_box(struct call *call)
+/* A box that has not answered since this daemon started may have any name. */
+static bool may_exist(const struct daemon *daemon, const char *node)
 {
-    AUTO_BUFFER struct buffer known = {0};
-    for (size_t i = 0; i < peers_count(call->daemon); i++) {
-        const struct peer *peer = peers_at(call->daemon, i);
-        buffer_printf(&known, "%s%s%s", i ? ", " : "", peer->name ?: peer->address,
-                      peer->name ? "" : " (which does not answer)");
-    }
-    call_refuse(call, REFUSAL_KIND__NOT_FOUND, "no box is called \"%.64s\"; %s knows only %s",
-                call->request->node, call->daemon->config.node_name, known.data);
+    for (size_t i = 0; i < peers_count(daemon); i++)
+        if (streq(peers_at(daemon, i)->name ?: node, node))
+            return true;
+    return false;
 }
 
 static void on_reply(void *context, Reply *reply, struct arena *arena, const struct error *failure)
@@ -56,10 +54,10 @@ static void on_reply(void *context, Reply *reply, struct arena *arena, const str
     if (reply) {
         call->reply = *reply;
         call_reply(call);
-    } else if (peers_find(call->daemon, call->request->node)) {
+    } else if (may_exist(call->daemon, call->request->node)) {
         call_refuse_with(call, REFUSAL_KIND__UNREACHABLE, failure);
     } else {
-        refuse_unknown_box(call);
+        call_refuse_with(call, REFUSAL_KIND__NOT_FOUND, failure);
     }
 }
 
@@ -80,6 +78,7 @@ static void ask_one(struct call *call, int64_t timeout)
 static void on_surveyed(void *context, BoxReply **replies, size_t count, struct arena *arena)
 {
     struct call *call = context;
+    census_note(call->daemon, replies, count);
     arena_adopt(&call->arena, arena);
     call->reply.elsewhere = replies;
     call->reply.n_elsewhere = count;

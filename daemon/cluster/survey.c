@@ -24,28 +24,21 @@ struct question {
     BoxReply *answer;
 };
 
-/* The call itself may have been the first to learn it. */
-static void note_name(struct survey *survey, BoxReply *answer)
+static const struct peer *peer_at_address(const struct daemon *daemon, const char *address)
 {
-    for (size_t i = 1; i < peers_count(survey->daemon); i++) {
-        const struct peer *peer = peers_at(survey->daemon, i);
-        if (peer->name && streq(peer->address, answer->address))
-            answer->node = arena_strdup(&survey->arena, peer->name);
-    }
+    for (size_t i = 1; i < peers_count(daemon); i++)
+        if (streq(peers_at(daemon, i)->address, address))
+            return peers_at(daemon, i);
+    return NULL;
 }
 
-/* Every box may be given the same list of peers, and finds itself among them only by asking. */
+/* Asking may have shown an address to be this box's own, or a second one of another box. */
 static void finish(struct survey *survey)
 {
-    const char *own_name = peers_at(survey->daemon, 0)->name;
     size_t kept = 0;
     for (size_t i = 0; i < survey->count; i++)
-        for (size_t at = 1; at < peers_count(survey->daemon); at++)
-            if (streq(peers_at(survey->daemon, at)->address, survey->replies[i]->address) &&
-                !streq(survey->replies[i]->node, own_name)) {
-                survey->replies[kept++] = survey->replies[i];
-                break;
-            }
+        if (peer_at_address(survey->daemon, survey->replies[i]->address))
+            survey->replies[kept++] = survey->replies[i];
     survey->callback(survey->context, survey->replies, kept, &survey->arena);
     arena_clear(&survey->arena);
     free(survey);
@@ -56,7 +49,9 @@ static void on_reply(void *context, Reply *reply, struct arena *arena, const str
     const struct question *question = context;
     struct survey *survey = question->survey;
     BoxReply *answer = question->answer;
-    note_name(survey, answer);
+    const struct peer *peer = peer_at_address(survey->daemon, answer->address);
+    if (peer && peer->name)
+        answer->node = arena_strdup(&survey->arena, peer->name);
     if (!reply) {
         answer->problem = arena_strdup(&survey->arena, failure->message);
     } else if (reply->refusal) {
@@ -85,7 +80,7 @@ void survey_start(struct daemon *daemon, const char *user, const Request *reques
         question->answer->node = question->answer->address = arena_strdup(arena, peer->address);
         ARENA_PUSH(arena, survey->replies, survey->count, question->answer);
         survey->outstanding++;
-        peers_call(daemon, peer->address, user, request,
+        peers_call(daemon, peer->name ?: peer->address, user, request,
                    peer->answers ? PATIENCE : PATIENCE_IF_SILENT, on_reply, question);
     }
 }

@@ -43,19 +43,30 @@ static void describe_standing(struct arena *arena, const struct job *job, JobInf
     info->sweep->size = job->standing->sweep_size;
 }
 
-static void add_place(struct arena *arena, JobInfo *info, const char *node)
+static Placement *place_on(struct arena *arena, JobInfo *info, const char *node)
 {
+    for (size_t i = info->n_placement; i-- > 0;)
+        if (streq(info->placement[i]->node, node))
+            return info->placement[i];
     Placement *place = wire_new(arena, &placement__descriptor);
     place->node = arena_strdup(arena, node);
     ARENA_PUSH(arena, info->placement, info->n_placement, place);
+    return place;
 }
 
-void describe_placement_by_ranks(struct arena *arena, Rank *const *ranks, size_t count,
-                                 JobInfo *info)
+void describe_placement(struct arena *arena, Rank *const *ranks, size_t count, JobInfo *info)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!is_empty(ranks[i]->node) && (i == 0 || !streq(ranks[i]->node, ranks[i - 1]->node)))
-            add_place(arena, info, ranks[i]->node);
+    for (size_t i = 0; i < count; i++) {
+        if (is_empty(ranks[i]->node))
+            continue;
+        Placement *place = place_on(arena, info, ranks[i]->node);
+        for (size_t at = place->n_gpu_ids; at < ranks[i]->n_node_gpus; at++)
+            ARENA_PUSH(arena, place->gpu_ids, place->n_gpu_ids, ranks[i]->node_gpus[at]);
+    }
+    if (info->nodes == 1 && info->n_placement == 1) {
+        info->gpu_ids = info->placement[0]->gpu_ids;
+        info->n_gpu_ids = info->placement[0]->n_gpu_ids;
+    }
 }
 
 static void describe_boxes(struct call *call, const struct job *job, JobInfo *info)
@@ -74,9 +85,9 @@ static void describe_boxes(struct call *call, const struct job *job, JobInfo *in
     const GangPlan *plan = job->recovery->gang;
     const Report *report = job->attempt.report;
     for (size_t i = 0; plan && plan->go && i < plan->n_members; i++)
-        add_place(&call->arena, info, plan->members[i]->node);
-    if (!plan && report)
-        describe_placement_by_ranks(&call->arena, report->ranks, report->n_ranks, info);
+        place_on(&call->arena, info, plan->members[i]->node);
+    if (report)
+        describe_placement(&call->arena, report->ranks, report->n_ranks, info);
 }
 
 /* A reason or a warning can quote the job's command, paths and output. */

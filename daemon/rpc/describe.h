@@ -5,9 +5,8 @@
 
 JobInfo *describe_job(struct call *call, const struct job *job);
 
-/* Gives a job that has no placement that of these ranks, if they name their nodes. */
-void describe_placement_by_ranks(struct arena *arena, Rank *const *ranks, size_t count,
-                                 JobInfo *info);
+/* Adds to a job's placement the boxes and GPUs that these ranks of its last attempt name. */
+void describe_placement(struct arena *arena, Rank *const *ranks, size_t count, JobInfo *info);
 
 /* One entry for the whole sweep that `member` belongs to; for any other job, describe_job. */
 JobInfo *describe_sweep(struct call *call, const struct job *member);

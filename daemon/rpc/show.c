@@ -40,9 +40,9 @@ static void on_history_committed(void *context, const struct error *failure)
             details.attempts[i]->verdict->node = (char *)call->daemon->config.node_name;
     call->reply.details = &details;
     JobInfo *info = call->reply.job = describe_job(call, job);
-    if (info->n_placement == 0 && details.n_attempts > 0 && job_has_ended(job)) {
+    if (details.n_attempts > 0 && job_has_ended(job)) {
         const AttemptInfo *last = details.attempts[details.n_attempts - 1];
-        describe_placement_by_ranks(&call->arena, last->ranks, last->n_ranks, info);
+        describe_placement(&call->arena, last->ranks, last->n_ranks, info);
     }
     call_reply(call);
 }

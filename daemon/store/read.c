@@ -195,7 +195,12 @@ static int add_rank(void *context, sqlite3_stmt *row)
     rank->signal = (uint32_t)next_number(&cursor);
     rank->stopped = next_number(&cursor) != 0;
     rank->launch_error = arena_strdup(history->arena, next_text(&cursor));
-    rank->node = arena_strdup(history->arena, next_text(&cursor));
+    const Placement *place = next_optional(&cursor, history->arena, &placement__descriptor);
+    if (place) {
+        rank->node = place->node;
+        rank->node_gpus = place->gpu_ids;
+        rank->n_node_gpus = place->n_gpu_ids;
+    }
     AttemptInfo *attempt = history->details->attempts[number];
     ARENA_PUSH(history->arena, attempt->ranks, attempt->n_ranks, rank);
     return 0;
@@ -222,7 +227,7 @@ int store_load_history(struct store *store, uint64_t id, JobDetails *details, st
         {"SELECT allocation, number, started_at, ended_at, master_port, usage, verdict, checkpoint"
          " FROM attempts WHERE job = ? ORDER BY number",
          add_attempt},
-        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error, node"
+        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error, placement"
          " FROM ranks WHERE job = ? ORDER BY attempt, rank",
          add_rank},
         {"SELECT at, text FROM events WHERE job = ? ORDER BY rowid", add_event},

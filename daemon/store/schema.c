@@ -64,7 +64,7 @@ const char *const schema_migrations[] = {
     "  signal INTEGER NOT NULL,"
     "  stopped INTEGER NOT NULL,"
     "  launch_error TEXT NOT NULL,"
-    "  node TEXT NOT NULL,"
+    "  placement BLOB," /* Placement, unless it ran on this box alone */
     "  PRIMARY KEY (job, attempt, rank),"
     "  FOREIGN KEY (job, attempt) REFERENCES attempts) WITHOUT ROWID;"
 

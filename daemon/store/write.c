@@ -39,13 +39,18 @@ static void save_report(struct store *store, uint64_t job, uint32_t attempt, con
                 SQL_MESSAGE(report->checkpoint), SQL_INT(job), SQL_INT(attempt));
     for (size_t i = 0; i < report->n_ranks; i++) {
         const Rank *rank = report->ranks[i];
+        Placement place = PLACEMENT__INIT;
+        place.node = rank->node;
+        place.gpu_ids = rank->node_gpus;
+        place.n_gpu_ids = rank->n_node_gpus;
         STORE_WRITE(
             store,
             "REPLACE INTO ranks (job, attempt, rank, pid, ended_at, exit_code, signal, stopped,"
-            " launch_error, node) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            " launch_error, placement) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             SQL_INT(job), SQL_INT(attempt), SQL_INT(rank->rank), SQL_INT(rank->pid),
             SQL_INT(rank->ended_at), SQL_INT(rank->exit_code), SQL_INT(rank->signal),
-            SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error), SQL_TEXT(rank->node));
+            SQL_INT(rank->stopped), SQL_TEXT(rank->launch_error),
+            SQL_MESSAGE(is_empty(rank->node) ? NULL : &place));
     }
 }
 
