@@ -1,0 +1,135 @@
+/* A make-believe owner: a real gang for each attempt, with a slow disk, until one succeeds. */
+#include "common/wire.h"
+#include "daemon/gang/choice.h"
+#include "tests/sim/gang_world.h"
+
+static const char *const names[BOX_COUNT] = {"0", "1", "2", "3"};
+
+static int64_t clock_of(const struct sim_world *world, const struct sim_job *job)
+{
+    return sim_box_clock(world, &world->boxes[job->box]);
+}
+
+static void take_up(struct sim_world *world, struct sim_job *job)
+{
+    gang_clear(&job->gang);
+    *job = (struct sim_job){job->box, job->nodes, job->succeeded, job->attempt, job->plan};
+    job->life = world->boxes[job->box].life;
+    gang_init(&job->gang, job->nodes, LEASE, job->plan, clock_of(world, job));
+    if (world->trial->impatient)
+        job->gang.lease = job->gang.patience = LEASE / 3;
+}
+
+static struct sim_message message_to(const struct sim_world *world, const struct sim_job *job,
+                                     const struct gang_member *member)
+{
+    return (struct sim_message){
+        .box = (unsigned)(member->node[0] - '0'),
+        .key = {(unsigned)(job - world->jobs), job->attempt, member->serial},
+    };
+}
+
+static void dismiss(struct sim_world *world, struct sim_job *job, const struct gang_member *members,
+                    size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct sim_message message = message_to(world, job, &members[i]);
+        message.orders.stop = STOP_CAUSE__CANCEL;
+        message.forget = true;
+        sim_send(world, message);
+    }
+}
+
+static void canvass(struct sim_world *world, struct sim_job *job)
+{
+    struct choice_offer offers[BOX_COUNT];
+    size_t count = 0;
+    for (unsigned i = 0; i < BOX_COUNT; i++) {
+        unsigned load = sim_box_load(&world->boxes[i]);
+        if (world->boxes[i].life && sim_connects(world, job->box, i))
+            offers[count++] = (struct choice_offer){names[i], true, load == 0, i == job->box, load};
+    }
+    choice_make(&job->gang, offers, count, clock_of(world, job));
+}
+
+static void record(struct sim_world *world, struct sim_job *job)
+{
+    struct gang *gang = &job->gang;
+    if (!job->committing && gang->recorded != gang->version) {
+        job->committing = wire_copy(&world->arena, gang_plan(gang, &world->arena));
+        job->committing_version = gang->version;
+    } else if (job->committing && dice_chance(&world->dice, 0.7)) {
+        job->plan = take_pointer(&job->committing);
+        gang->recorded = job->committing_version;
+    }
+    if (gang->recorded == gang->version) {
+        dismiss(world, job, gang->dismissed, gang->dismissed_count);
+        gang->dismissed_count = 0;
+    }
+}
+
+static void tend(struct sim_world *world, struct sim_job *job, unsigned index)
+{
+    const struct gang_member *member = &job->gang.members[index];
+    struct sim_call *call = &job->calls[index];
+    bool is_open = call->id && call->serial == member->serial;
+    if (is_open && world->now < call->fails_at)
+        return;
+    if (is_open && call->has_stop)
+        gang_miss(&job->gang, index);
+    call->id = 0;
+    if (member->phase == PART_PHASE__GONE)
+        return;
+
+    struct sim_message message = message_to(world, job, member);
+    message.node_rank = index;
+    message.call = ++world->last_number;
+    message.stamp = member->stamp;
+    message.orders = gang_orders(&job->gang, index);
+    *call = (struct sim_call){message.call, member->serial, message.orders.stop,
+                              world->now + tenancy_hold(LEASE) + LEASE / 4};
+    sim_send(world, message);
+}
+
+void sim_job_receive(struct sim_world *world, const struct sim_message *reply)
+{
+    struct sim_job *job = &world->jobs[reply->key.job];
+    unsigned index = reply->node_rank;
+    if (job->life != world->boxes[job->box].life || job->calls[index].id != reply->call ||
+        index >= job->gang.count || job->gang.members[index].serial != reply->key.serial)
+        return;
+    job->calls[index].id = 0;
+    gang_hear(&job->gang, index, &reply->news, clock_of(world, job));
+}
+
+static void end_attempt(struct sim_world *world, struct sim_job *job)
+{
+    struct gang *gang = &job->gang;
+    world->trial->attempts++;
+    world->trial->lost_boxes += gang->lost != NULL;
+    dismiss(world, job, gang->dismissed, gang->dismissed_count);
+    dismiss(world, job, gang->members, gang->count);
+    job->succeeded = !gang->stop;
+    job->attempt++;
+    job->plan = NULL;
+    take_up(world, job);
+}
+
+void sim_job_tick(struct sim_world *world, struct sim_job *job)
+{
+    struct gang *gang = &job->gang;
+    if (job->succeeded || !world->boxes[job->box].life)
+        return;
+    if (job->life != world->boxes[job->box].life)
+        take_up(world, job);
+    if (!world->is_calm && dice_chance(&world->dice, 0.01))
+        gang_stop(gang, STOP_CAUSE__REQUEUE);
+    if (choice_is_open(gang))
+        canvass(world, job);
+    gang_advance(gang, clock_of(world, job));
+    record(world, job);
+    for (unsigned i = 0; i < gang->count; i++)
+        tend(world, job, i);
+    if (gang_is_over(gang) && !job->committing && dice_chance(&world->dice, 0.7))
+        end_attempt(world, job);
+}

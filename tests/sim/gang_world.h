@@ -1,0 +1,103 @@
+/* The boxes, jobs and network of a gang trial. Times are true ones unless a box's clock is named.
+ */
+#pragma once
+
+#include "daemon/gang/gang.h"
+#include "daemon/gang/tenancy.h"
+#include "tests/sim/dice.h"
+#include "tests/sim/gang_trial.h"
+
+#define BOX_COUNT 4
+#define JOB_COUNT 3
+#define TICK (500 * MILLISECOND)
+#define LEASE (8 * SECOND)
+
+struct sim_key {
+    unsigned job, attempt, serial;
+};
+
+/* A request, or the reply to one. */
+struct sim_message {
+    int64_t arrives_at;
+    bool is_reply;
+    unsigned box; /* the part's */
+    struct sim_key key;
+    unsigned node_rank;
+    uint64_t call; /* 0 if nobody waits for the reply */
+
+    Stamp stamp;
+    struct gang_orders orders;
+    bool forget;
+    struct gang_news news;
+};
+
+/* Each needs the whole of its box. */
+struct sim_part {
+    struct sim_key key;
+    bool has_tenancy; /* which a crash takes */
+    struct tenancy tenancy;
+
+    PartPhase phase; /* ABSENT while the box has no record of it */
+    StopCause trouble;
+    int64_t lease_until; /* its shim's, on the box's clock */
+    int64_t ends_at;     /* 0: not yet known */
+    bool was_stopped, has_run;
+};
+
+struct sim_box {
+    int64_t clock_offset;
+    double clock_rate;
+    uint64_t life; /* 0 while its daemon is down */
+    int64_t back_at, cut_off_until;
+    struct sim_part *parts;
+    size_t part_count;
+};
+
+struct sim_call {
+    uint64_t id; /* 0 if there is none */
+    unsigned serial;
+    bool has_stop;
+    int64_t fails_at;
+};
+
+struct sim_job {
+    unsigned box, nodes;
+    bool succeeded; /* these three are on the owner's disk */
+    unsigned attempt;
+    GangPlan *plan;
+
+    uint64_t life; /* of the daemon that has all the rest */
+    struct gang gang;
+    struct sim_call calls[BOX_COUNT];
+    GangPlan *committing;
+    uint32_t committing_version;
+};
+
+struct sim_world {
+    struct gang_trial *trial;
+    struct dice dice;
+    struct arena arena;
+    int64_t now;
+    bool is_calm; /* the mishaps are over */
+    uint64_t last_number;
+    struct sim_box boxes[BOX_COUNT];
+    struct sim_job jobs[JOB_COUNT];
+    struct sim_message messages[256]; /* more are lost */
+    size_t message_count;
+};
+
+/* gang_trial.c */
+void sim_send(struct sim_world *world, struct sim_message message);
+void sim_require(struct sim_world *world, bool kept, const char *violation);
+bool sim_connects(const struct sim_world *world, unsigned from, unsigned to);
+
+/* gang_box.c */
+int64_t sim_box_clock(const struct sim_world *world, const struct sim_box *box);
+unsigned sim_box_load(const struct sim_box *box); /* its parts that hold it, or wait for it */
+void sim_box_crash(struct sim_world *world, struct sim_box *box, bool loses_power);
+void sim_box_receive(struct sim_world *world, const struct sim_message *request);
+void sim_box_tick(struct sim_world *world, struct sim_box *box);
+
+/* gang_job.c */
+void sim_job_receive(struct sim_world *world, const struct sim_message *reply);
+void sim_job_tick(struct sim_world *world, struct sim_job *job);
