@@ -3,6 +3,7 @@
 
 #include "common/endpoint.h"
 #include "daemon/daemon.h"
+#include "daemon/journal.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/store/tokens.h"
 #include "daemon/tls/handshake.h"
@@ -112,7 +113,10 @@ int gate_bind(struct daemon *daemon, struct error *error)
 
 void gate_open(struct daemon *daemon)
 {
-    listener_accept(&daemon->gate.listener, daemon, on_accept);
+    if (listener_accept(&daemon->gate.listener, daemon, on_accept))
+        journal(LOG_INFO, "serving %s over TLS at %s",
+                daemon->gate.has_cluster_key ? "tokens and peers" : "tokens",
+                daemon->config.listen);
 }
 
 void gate_close(struct daemon *daemon)
