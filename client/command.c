@@ -21,6 +21,8 @@ static const struct flag *all_flags(struct call *call)
         {"json", 0, NULL, "print JSON", .on = &call->json},
         {"socket", 0, "PATH", "the daemon's socket, in place of $DTRAIN_SOCKET",
          .text = &call->connection.path},
+        {"host", 0, "HOST", "another machine's daemon, in place of $DTRAIN_HOST",
+         .text = &call->host},
         {"help", 'h', NULL, "print this help", .on = &call->help},
         {0},
     };
@@ -208,15 +210,12 @@ void command_print_help(struct call *call)
 
 int command_parse_id(struct call *call, const char *text, uint64_t *id)
 {
-    if (units_parse_count(text, INT64_MAX, id) < 0)
-        return error_say(&call->error, -EINVAL,
-                         "\"%s\" is no job id; dtrain-submit ls shows the ids", text);
-    return 0;
+    return target_parse_id(text, id, &call->error);
 }
 
 int command_ask(struct call *call, const Request *request, Reply **reply)
 {
-    return connection_ask(&call->connection, request, &call->arena, reply, &call->error);
+    return target_ask(&call->connection, request, &call->arena, reply, &call->error);
 }
 
 int command_report(const struct call *call, int result)

@@ -1,7 +1,7 @@
 /* A subcommand is one record, in a file of its own under cmd/, and one row in main.c. */
 #pragma once
 
-#include "client/connection.h"
+#include "client/target.h"
 
 #define STATUS_FAILED 1
 #define STATUS_USAGE 2
@@ -34,6 +34,7 @@ struct call {
     struct words job_keys;        /* key, value, key, value... from flags such as --gpus 2 */
     bool json;
     bool help;
+    const char *host; /* from --host */
     struct connection connection;
     struct arena arena;
     struct error error;
@@ -49,6 +50,8 @@ struct command {
     size_t most_operands;
     bool takes_job_keys;     /* every job-file key is a flag too */
     bool operands_end_flags; /* they are a command line of their own */
+    bool is_local;           /* it is refused if a host is named */
+    bool ignores_host;
 
     /* Returns the exit status, or a negative errno with call->error set: -EINVAL exits with 2. */
     int (*run)(struct call *call);
@@ -59,10 +62,10 @@ int command_parse(struct call *call, char **words, size_t count);
 
 void command_print_help(struct call *call);
 
-/* Reads a job id. Returns 0 or -EINVAL. */
+/* Reads a job id, and has later requests go to that job's box. Returns 0 or -EINVAL. */
 int command_parse_id(struct call *call, const char *text, uint64_t *id);
 
-/* connection_ask, with the call's own connection, arena and error. */
+/* target_ask, with the call's own connection, arena and error. */
 int command_ask(struct call *call, const Request *request, Reply **reply);
 
 /* Says what went wrong if `result` is negative, and returns the exit status for it. */
@@ -74,8 +77,10 @@ extern const struct command command_doctor;
 extern const struct command command_drain;
 extern const struct command command_gpus;
 extern const struct command command_hold;
+extern const struct command command_login;
 extern const struct command command_logs;
 extern const struct command command_ls;
+extern const struct command command_nodes;
 extern const struct command command_release;
 extern const struct command command_requeue;
 extern const struct command command_rerun;
@@ -87,6 +92,7 @@ extern const struct command command_show;
 extern const struct command command_signal;
 extern const struct command command_stacks;
 extern const struct command command_submit;
+extern const struct command command_token;
 extern const struct command command_undrain;
 extern const struct command command_update;
 extern const struct command command_usage;

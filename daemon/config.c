@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 
+#include "common/endpoint.h"
 #include "common/file.h"
 #include "common/text.h"
 #include "daemon/setting.h"
@@ -64,6 +65,25 @@ const struct setting config_settings[] = {
     SETTING(log_limit, &setting_size, "256M", "of one job's log; its head and tail are kept"),
     SETTING(log_total, &setting_size, "20G", "of ended jobs' logs; the oldest expire first"),
     SETTING(log_age, &setting_duration, "90d", "how long an ended job's log is kept"),
+
+    SETTING(listen, &setting_text, NULL, "ADDR:PORT at which to serve tokens and peers over TLS",
+            .needs_restart = true),
+    SETTING(peer, &setting_list, NULL, "ADDR:PORT of another box; may be repeated"),
+    SETTING(cluster_key, &setting_path, NULL,
+            "a private file of 32 or more random bytes, the same on every box",
+            .needs_restart = true),
+    SETTING(peer_root, &setting_switch, "off", "let other boxes act as root here"),
+    SETTING(lease, &setting_duration, "2m",
+            "how long a part of a job outlives contact with its owner"),
+    SETTING(slurm, &setting_switch, "off", "hand jobs to Slurm instead of running them here",
+            .needs_restart = true),
+    SETTING(slurm_dir, &setting_path, NULL, "a folder that Slurm's nodes share with this box",
+            .needs_restart = true),
+    SETTING(slurm_partition, &setting_text, NULL, "sbatch's --partition"),
+    SETTING(slurm_account, &setting_text, NULL, "sbatch's --account"),
+    SETTING(slurm_option, &setting_list, NULL, "a further option for sbatch; may be repeated"),
+    SETTING(slurm_poll_interval, &setting_duration, "30s",
+            "how often Slurm is asked about all jobs"),
 
     SETTING(max_connections, &setting_count, "128", "per user; 0 for no limit"),
     SETTING(max_queued_jobs, &setting_count, "100000",
@@ -207,6 +227,36 @@ static int default_places(struct config *config, struct error *error)
     return 0;
 }
 
+static int settle_slurm(struct config *config, struct error *error)
+{
+    if (!config->slurm)
+        return 0;
+    if (geteuid() == 0)
+        return error_say(error, -EINVAL,
+                         "\"slurm\" is for a user's own daemon, since Slurm would run every job as "
+                         "root; start dtraind as that user");
+    if (config->virtual_gpus)
+        return error_say(error, -EINVAL, "Slurm hands out the GPUs; leave \"virtual_gpus\" out");
+    if (!config->slurm_dir)
+        config->slurm_dir = below(config, "HOME", ".dtrain-slurm");
+    if (!config->slurm_dir)
+        return error_say(error, -EINVAL, "HOME is not set; choose a --slurm-dir");
+    return 0;
+}
+
+static int check_tcp(const struct config *config, struct error *error)
+{
+    struct endpoint endpoint;
+    if (config->listen && endpoint_parse(config->listen, &endpoint, error) < 0)
+        return error_say(error, -EINVAL, "listen: %s", error->message);
+    for (size_t i = 0; i < config->peer.count; i++)
+        if (endpoint_parse(config->peer.items[i], &endpoint, error) < 0)
+            return error_say(error, -EINVAL, "peer: %s", error->message);
+    if (config->peer.count && !config->cluster_key)
+        return error_say(error, -EINVAL, "\"peer\" needs a \"cluster_key\", the same on every box");
+    return 0;
+}
+
 int config_load(struct config *config, int argc, char **argv, struct error *error)
 {
     *config = (struct config){.argc = argc, .argv = argv};
@@ -224,6 +274,10 @@ int config_load(struct config *config, int argc, char **argv, struct error *erro
     for (int i = 0; r == 0 && i < count; i++)
         if (!streq(flags[i].name, "config"))
             r = apply(config, flags[i].name, flags[i].value, error);
+    if (r == 0)
+        r = check_tcp(config, error);
+    if (r == 0)
+        r = settle_slurm(config, error);
     return r < 0 ? r : default_places(config, error);
 }
 

@@ -1,9 +1,8 @@
 /* Shows the queue and the ledger to the scheduler, and carries its decisions out. */
 #include "daemon/dispatcher.h"
 
-#include <inttypes.h>
-
 #include "daemon/containment.h"
+#include "daemon/delegation.h"
 #include "daemon/dependencies.h"
 #include "daemon/gpu/health.h"
 #include "daemon/job/restart.h"
@@ -43,7 +42,12 @@ void dispatcher_describe(struct live_job *live)
 {
     const struct job *job = &live->job;
     struct sched_job *view = &live->sched;
-    dispatcher_describe_needs(job->spec, view);
+    RunnerKind runner = job->attempt.live ? job->attempt.allocation->runner
+                                          : delegation_runner(&live->daemon->config, job->spec);
+    view->delegated = runner != RUNNER_KIND__LOCAL;
+    view->max_parallel = job->spec->max_parallel;
+    if (!view->delegated)
+        dispatcher_describe_needs(job->spec, view);
     view->id = job->id;
     view->sweep = job->standing->sweep_size ? job->submission : 0;
     view->time_limit = restart_time_left(job);
@@ -77,16 +81,41 @@ int dispatcher_check(struct daemon *daemon, const struct sched_job *view, struct
     return sched_check(&scene.world, view, error);
 }
 
+struct sched_decision dispatcher_foresee(struct daemon *daemon, const struct sched_job *view)
+{
+    const struct queue *queue = &daemon->queue;
+    AUTO_FREE struct sched_job *copies = xcalloc(queue->count + 1, sizeof *copies);
+    AUTO_FREE struct sched_job **views = xcalloc(queue->count + 1, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; i < queue->count; i++)
+        if (!job_is_done(&queue->jobs[i]->job))
+            copies[count++] = queue->jobs[i]->sched;
+    copies[count] = *view;
+    copies[count].id = queue->last_id + 1;
+    for (size_t i = 0; i <= count; i++)
+        views[i] = &copies[i];
+
+    struct scene scene;
+    set_scene(daemon, &scene);
+    sched_pass(&scene.world, views, count + 1);
+    return copies[count].decision;
+}
+
 static void start(struct live_job *live, gpu_set gpus)
 {
     AUTO_ARENA struct arena arena = {0};
     Allocation allocation = ALLOCATION__INIT;
+    allocation.runner = delegation_runner(&live->daemon->config, live->job.spec);
     ledger_allocate(&live->daemon->ledger, gpus, &allocation, &arena);
     runner_allocate(&live->daemon->runner, &live->job, &allocation, &arena);
-    containment_allocate(live->daemon, live->job.spec, &allocation, &arena);
+    if (live->sched.delegated)
+        allocation.cgroup = "";
+    else
+        containment_allocate(live->daemon, &live->job, &allocation, &arena);
     containment_warn(live->daemon, &live->job);
     queue_apply(live, &(struct job_event){
                           .type = JOB_ALLOCATED, .now = clock_wall(), .allocation = &allocation});
+    live->sched.gpus = gpus;
 }
 
 /* Restarts the job if its pause is over. Otherwise returns when that will be. */
@@ -96,7 +125,8 @@ static int64_t restart_if_due(struct live_job *live, const struct sched_world *w
     gpu_set gpus = live->sched.gpus;
     if (due == 0 || due > world->now)
         return due ?: SCHED_NEVER;
-    if (!world->box->drained && gpu_set_count(gpus & world->box->working) == live->job.spec->gpus)
+    bool all_work = gpu_set_count(gpus & world->box->working) == live->job.spec->gpus;
+    if (live->sched.delegated || (!world->box->drained && all_work))
         start(live, gpus);
     else
         queue_apply(live, &(struct job_event){.type = JOB_DISPLACED, .now = world->now});
@@ -139,8 +169,9 @@ static void carry_out(struct live_job *live, int64_t now)
     if (decision->verdict == SCHED_START && !live->crowded_out) {
         start(live, decision->gpus);
     } else if (decision->verdict == SCHED_PREEMPT) {
-        AUTO_FREE char *why = xasprintf("preempted for job %" PRIu64, decision->other);
-        queue_apply(live, &(struct job_event){.type = JOB_PREEMPTED, .now = now, .text = why});
+        AUTO_BUFFER struct buffer why = {0};
+        delegation_explain(live, &why);
+        queue_apply(live, &(struct job_event){.type = JOB_PREEMPTED, .now = now, .text = why.data});
     }
 }
 
@@ -167,6 +198,7 @@ static int64_t pass(struct daemon *daemon)
             views[count++] = &live->sched;
     }
 
+    delegation_pace_sweeps(queue);
     scene.box = ledger_box(&daemon->ledger); /* a displaced job has changed it */
     int64_t again = sched_pass(&scene.world, views, count);
     for (size_t i = 0; i < count; i++)

@@ -4,10 +4,17 @@
 #include <inttypes.h>
 
 #include "daemon/daemon.h"
+#include "daemon/gang/parts.h"
 #include "daemon/job/restart.h"
 #include "daemon/journal.h"
 
 #define SAMPLE_PATIENCE SECOND
+
+static const struct run_ops *const runners[] = {
+    [RUNNER_KIND__LOCAL] = &run_local,
+    [RUNNER_KIND__GANG] = &run_gang,
+    [RUNNER_KIND__SLURM] = &run_slurm,
+};
 
 /* Ranks die of a sick GPU sooner than the next poll reports it, so a failure waits for a fresh one.
  */
@@ -53,7 +60,8 @@ static void hold(struct live_job *live, const Report *report)
 static bool could_be_a_gpu_fault(const struct live_job *live, const Report *report)
 {
     const struct ledger *ledger = &live->daemon->ledger;
-    if (live->job.spec->gpus == 0 || ledger->is_virtual || ledger_problem(ledger))
+    if (live->job.attempt.allocation->n_gpu_ids == 0 || ledger->is_virtual ||
+        ledger_problem(ledger))
         return false;
     bool failed = !is_empty(report->preflight_failure);
     for (size_t i = 0; i < report->n_ranks; i++)
@@ -116,11 +124,13 @@ void launch_attempt(struct live_job *live)
     describe_box(&daemon->config, &request);
 
     AUTO_ARENA struct arena arena = {0};
+    parts_describe_launch(job, &request, &arena);
     struct error error;
     if (store_load_submitter(&daemon->store, job->submission, &request.submitter, &arena, &error))
         journal(LOG_ERR, "job %" PRIu64 ": %s", job->id, error.message);
     live->unused_gpus = ~(gpu_set)0;
     live->unused_since = clock_steady();
-    live->run = run_ensure_started(&daemon->runner, &request, job->attempt.allocation,
-                                   job->stop_cause, on_run_event, live);
+    struct run_order order = {
+        &request, job->attempt.allocation, job->user, job->stop_cause, on_run_event, live};
+    live->run = runners[job->attempt.allocation->runner]->ensure_started(daemon, &order);
 }

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <pwd.h>
 
+#include "client/jobfile/jobfile.h"
 #include "client/jobfile/lenient.h"
 #include "client/jobfile/sweep_value.h"
 #include "common/spec.h"
@@ -68,6 +69,7 @@ static const struct type {
     [SPEC_TYPE_WORD] = {"a string, or an array of strings and numbers"},
     [SPEC_TYPE_SCRIPT] = {"a string, or an array of strings"},
     [SPEC_TYPE_LABEL] = {"a string"},
+    [SPEC_TYPE_HOST] = {"names of boxes, such as [\"box1\", \"box2\"], or \"any\""},
     [SPEC_TYPE_PATH] = {"a path in a string"},
     [SPEC_TYPE_VARIABLE] = {"names with plain values, such as {\"A\": \"b\"} or A=b"},
     [SPEC_TYPE_INTEGER] = {"a whole number", parse_integer},
@@ -155,6 +157,11 @@ static int read_number(const struct reader *reader, const json_t *value)
 static int read_ids(const struct reader *reader, const json_t *value)
 {
     char *rest = number_text(value, reader->arena);
+    if (text_after(reader->key->name, "after") && strchr(rest, '@'))
+        return error_in_key(reader->error, reader->key->name,
+                            "a job can wait only for jobs of the box that it is submitted to; "
+                            "submit it there, and leave the @ out of \"%s\"",
+                            reader->key->name);
     for (char *item; (item = strsep(&rest, ",\n"));) {
         char *dash = *item ? strchr(item + 1, '-') : NULL;
         if (dash)
@@ -182,12 +189,13 @@ bool value_expands_home(const struct spec_key *key, const char *text)
 }
 
 /* As in a shell, a ~name that is nobody's stays as it is. */
-static char *expand_home(const char *text, struct arena *arena)
+static char *expand_home(const struct spec_key *key, const char *text, struct arena *arena)
 {
     const char *rest = strchrnul(text, '/');
     char *user = arena_copy(arena, text + 1, (size_t)(rest - text - 1));
-    const char *home = *user ? NULL : getenv("HOME");
-    if (is_empty(home)) {
+    bool is_far = jobfile_far_home && !streq(key->name, "config");
+    const char *home = *user ? NULL : is_far ? jobfile_far_home : getenv("HOME");
+    if (is_empty(home) && !is_far) {
         const struct passwd *entry = *user ? getpwnam(user) : getpwuid(getuid());
         home = entry ? entry->pw_dir : NULL;
     }
@@ -212,12 +220,20 @@ char *value_text(const struct spec_key *key, const json_t *value, struct arena *
     if (json_is_object(value))
         return decode_hex(value, arena);
     enum spec_type type = key->type;
-    bool strings_only = type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
-                        (type == SPEC_TYPE_LABEL && json_is_boolean(value));
+    bool strings_only =
+        type == SPEC_TYPE_SCRIPT || type == SPEC_TYPE_PATH ||
+        ((type == SPEC_TYPE_LABEL || type == SPEC_TYPE_HOST) && json_is_boolean(value));
     const char *text = strings_only ? lenient_string(value) : scalar_text(value);
     if (text && value_expands_home(key, text))
-        return expand_home(text, arena);
+        return expand_home(key, text, arena);
     return text ? arena_strdup(arena, text) : NULL;
+}
+
+/* "box1", or "box1,box2". */
+static void read_hosts(const struct reader *reader, char *rest)
+{
+    for (char *name; (name = strsep(&rest, ",\n"));)
+        spec_key_put_text(reader->key, reader->spec, reader->arena, name + strspn(name, " "));
 }
 
 static int read_item(const struct reader *reader, const json_t *value)
@@ -231,7 +247,10 @@ static int read_item(const struct reader *reader, const json_t *value)
     char *text = value_text(reader->key, value, reader->arena);
     if (!text || (reader->key->type == SPEC_TYPE_VARIABLE && !strchr(text, '=')))
         return refuse(reader, value);
-    spec_key_put_text(reader->key, reader->spec, reader->arena, text);
+    if (reader->key->type == SPEC_TYPE_HOST)
+        read_hosts(reader, text);
+    else
+        spec_key_put_text(reader->key, reader->spec, reader->arena, text);
     return 0;
 }
 
@@ -280,9 +299,10 @@ static int read_words(const struct reader *reader, const char *text)
     char *rest = arena_strdup(reader->arena, text);
     for (char *word; (word = strsep(&rest, " \t\n"));)
         if (*word)
-            spec_key_put_text(
-                reader->key, reader->spec, reader->arena,
-                value_expands_home(reader->key, word) ? expand_home(word, reader->arena) : word);
+            spec_key_put_text(reader->key, reader->spec, reader->arena,
+                              value_expands_home(reader->key, word)
+                                  ? expand_home(reader->key, word, reader->arena)
+                                  : word);
     return 0;
 }
 

@@ -57,6 +57,8 @@ struct job_actions job_step(struct job *job, const struct job_event *event)
         [JOB_GIVEN_FOLDER] = job_on_given_folder,
         [JOB_UNBLOCKED] = job_on_unblocked,
         [JOB_STRANDED] = job_on_stranded,
+        [JOB_PLANNED] = job_on_planned,
+        [JOB_RECALLED] = job_on_recalled,
     };
     struct job_actions actions = {0};
     handlers[event->type](job, event, &actions);

@@ -47,7 +47,7 @@ enum job_event_type {
     JOB_CANCELLED,
     JOB_REPORTED,    /* the shim sent `report` */
     JOB_FINISHED,    /* nothing of the attempt is left; `report` is its exit record */
-    JOB_VANISHED,    /* nothing is left, not even an exit record */
+    JOB_VANISHED,    /* nothing is left, not even an exit record; `text` may say more */
     JOB_REBOOTED,    /* likewise, because the box went down */
     JOB_DISPLACED,   /* it cannot restart on the GPUs that it has */
     JOB_GPU_FAULTED, /* `gpu` is sick, as `text` says */
@@ -60,6 +60,8 @@ enum job_event_type {
     JOB_GIVEN_FOLDER, /* `text` is the run_dir of the first job that it waits for */
     JOB_UNBLOCKED,    /* its dependencies are met */
     JOB_STRANDED,     /* they never will be, as `text` says */
+    JOB_PLANNED,      /* its gang has `plan`, of which `text` may tell */
+    JOB_RECALLED,     /* it is a part of a gang, and must stop for `cause` */
 };
 
 struct job_event {
@@ -70,6 +72,8 @@ struct job_event {
     const char *text;
     uint32_t gpu;
     const UpdateRequest *update;
+    const GangPlan *plan;
+    StopCause cause;
     bool hold;
     bool by_admin; /* rather than by its owner */
 };
@@ -99,6 +103,7 @@ void job_clear(struct job *job);
 /* Lays the priority and the time limit of `changes`, where it has them, over a spec. */
 void job_change_spec(Spec *spec, const Spec *changes);
 
+/* A waiting job can have a live attempt: one for which a gang or Slurm is still finding room. */
 static inline bool job_is_waiting(const struct job *job)
 {
     return job->state == JOB_STATE__QUEUED || job->state == JOB_STATE__HELD;

@@ -1,6 +1,10 @@
 /* What an attempt's end amounts to: why dtrain stopped it if it did, else the verdict. */
 #include "daemon/job/outcome.h"
 
+#define SICK_GPU_HINT                                                                 \
+    "The GPU is out of use until an administrator clears it. With \"max_restarts\", " \
+    "a job moves to other GPUs by itself."
+
 static bool all_exited(const Report *report)
 {
     for (size_t i = 0; i < report->n_ranks; i++)
@@ -30,15 +34,24 @@ static struct outcome box_went_down(struct arena *arena, JobState state, const c
     return outcome;
 }
 
+/* The other boxes' ranks can only have died of that, whatever they say. */
+static struct outcome lost_node(struct arena *arena, const Report *report)
+{
+    const char *reason = arena_printf(arena, "%s went down or was cut off", report->lost_node);
+    struct outcome outcome = box_went_down(arena, JOB_STATE__FAILED, reason);
+    outcome.judgement.verdict->node = arena_strdup(arena, report->lost_node);
+    outcome.judgement.verdict->hint =
+        "Look at that box and its network. With \"max_restarts\", a job starts again by itself.";
+    return outcome;
+}
+
 /* Whatever the ranks made of it, the driver knows better. */
 static void blame_gpu(struct arena *arena, const struct job *job, struct judgement *judgement)
 {
     const Allocation *allocation = job->attempt.allocation;
     Verdict *verdict = new_verdict(arena, VERDICT_KIND__GPU_FAULT, job->recovery->gpu_fault);
     verdict->gpu = (int32_t)job->recovery->sick_gpu;
-    verdict->hint =
-        "The GPU is out of use until an administrator clears it. With \"max_restarts\", "
-        "a job moves to other GPUs by itself.";
+    verdict->hint = SICK_GPU_HINT;
     for (size_t i = 0; job->spec->ranks == allocation->n_gpu_ids && i < allocation->n_gpu_ids; i++)
         if (allocation->gpu_ids[i] == job->recovery->sick_gpu)
             verdict->rank = (int32_t)i;
@@ -54,6 +67,16 @@ static void blame_gpu(struct arena *arena, const struct job *job, struct judgeme
     *judgement = (struct judgement){verdict, judgement->exit_code};
 }
 
+/* The same for a GPU of another box. Its words for the fault come as the stop_reason. */
+static void blame_remote_gpu(struct arena *arena, const Report *report, struct judgement *judgement)
+{
+    Verdict *verdict = new_verdict(arena, VERDICT_KIND__GPU_FAULT, report->stop_reason);
+    verdict->node = arena_strdup(arena, report->blamed_node);
+    verdict->gpu = (int32_t)report->sick_gpu;
+    verdict->hint = SICK_GPU_HINT;
+    *judgement = (struct judgement){verdict, judgement->exit_code};
+}
+
 static struct outcome judge(struct arena *arena, const struct job *job, const Report *report)
 {
     const Allocation *allocation = job->attempt.allocation;
@@ -62,6 +85,8 @@ static struct outcome judge(struct arena *arena, const struct job *job, const Re
     bool failed = outcome.judgement.verdict || report->stop_cause != STOP_CAUSE__NOT_STOPPED;
     if (failed && !is_empty(job->recovery->gpu_fault))
         blame_gpu(arena, job, &outcome.judgement);
+    else if (report->stop_cause == STOP_CAUSE__SICK_GPU && !is_empty(report->stop_reason))
+        blame_remote_gpu(arena, report, &outcome.judgement);
 
     const Verdict *verdict = outcome.judgement.verdict;
     if (!verdict && !failed && all_exited(report))
@@ -74,9 +99,16 @@ static struct outcome judge(struct arena *arena, const struct job *job, const Re
     return outcome;
 }
 
-struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
+static struct outcome outcome_of_cause(struct arena *arena, const struct job *job,
+                                       const Report *report)
 {
+    bool meant = job->stop_cause == STOP_CAUSE__CANCEL || job->stop_cause == STOP_CAUSE__REQUEUE;
+    if (!is_empty(report->lost_node) && !(meant && report->stop_cause == job->stop_cause))
+        return lost_node(arena, report);
     switch (report->stop_cause) {
+    case STOP_CAUSE__LEASE_ENDED:
+        return box_went_down(arena, JOB_STATE__FAILED,
+                             "stopped because the box that owns the job was not heard from");
     case STOP_CAUSE__CANCEL: /* only the job knows by whom */
         return plain(JOB_STATE__CANCELLED, arena_strdup(arena, job->reason ?: "cancelled"));
     case STOP_CAUSE__REQUEUE:
@@ -91,6 +123,17 @@ struct outcome outcome_of(struct arena *arena, const struct job *job, const Repo
     default:
         return judge(arena, job, report);
     }
+}
+
+struct outcome outcome_of(struct arena *arena, const struct job *job, const Report *report)
+{
+    struct outcome outcome = outcome_of_cause(arena, job, report);
+    if (is_empty(report->stop_reason))
+        return outcome;
+    outcome.reason = arena_strdup(arena, report->stop_reason);
+    if (outcome.judgement.verdict)
+        outcome.judgement.verdict->message = (char *)outcome.reason;
+    return outcome;
 }
 
 struct outcome outcome_of_vanishing(struct arena *arena, bool rebooted)

@@ -67,6 +67,10 @@ void job_on_held(struct job *job, const struct job_event *event, struct job_acti
         return;
     job->state = JOB_STATE__HELD;
     job->standing->held_by_admin = event->by_admin;
+    if (job->attempt.live) {
+        job->stop_cause = STOP_CAUSE__REQUEUE;
+        job->standing->hold_on_return = actions->stop = true;
+    }
     NOTE(actions, "held by %s", actor(job, event));
 }
 
@@ -75,6 +79,7 @@ void job_on_released(struct job *job, const struct job_event *event, struct job_
     if (job->state != JOB_STATE__HELD)
         return;
     job->state = JOB_STATE__QUEUED;
+    job->standing->hold_on_return = false;
     NOTE(actions, "released by %s", actor(job, event));
 }
 
@@ -125,5 +130,20 @@ void job_on_stranded(struct job *job, const struct job_event *event, struct job_
     if (!job_is_waiting(job))
         return;
     job_set_reason(job, event->text);
+    job_end(job, JOB_STATE__CANCELLED, event->now, actions);
+}
+
+void job_on_recalled(struct job *job, const struct job_event *event, struct job_actions *actions)
+{
+    if (job_has_ended(job) || job->stop_cause != STOP_CAUSE__NOT_STOPPED)
+        return;
+    const char *reason =
+        event->cause == STOP_CAUSE__LEASE_ENDED ? "its lease has ended" : "its owner stopped it";
+    job->standing->part->recalled = event->cause;
+    if (job->attempt.live) {
+        job_begin_stopping(job, event->cause, reason, actions);
+        return;
+    }
+    job_set_reason(job, reason);
     job_end(job, JOB_STATE__CANCELLED, event->now, actions);
 }

@@ -54,7 +54,9 @@ const char *restart_consider(struct arena *arena, struct job *job, const struct 
                              int64_t now)
 {
     Recovery *recovery = job->recovery;
-    int64_t ran_for = MAX(now - job->attempt.allocation->made_at, 0);
+    const Allocation *allocation = job->attempt.allocation;
+    bool local = allocation->runner == RUNNER_KIND__LOCAL;
+    int64_t ran_for = MAX(now - (local ? allocation->made_at : recovery->running_since ?: now), 0);
     bool torn = died_on_torn_checkpoint(job, outcome, ran_for);
     /* Falling back is free once per real failure, or a single restart could never reach it. */
     bool free_try = torn && outcome->judgement.unreadable_file && !recovery->fell_back;
@@ -67,7 +69,7 @@ const char *restart_consider(struct arena *arena, struct job *job, const struct 
 
     bool failed = outcome->state == JOB_STATE__FAILED || outcome->state == JOB_STATE__LOST;
     bool allowed = free_try || recovery->restarts < job->spec->max_restarts;
-    if (!failed || !allowed || job->stop_cause == STOP_CAUSE__CANCEL)
+    if (!failed || !allowed || job->stop_cause == STOP_CAUSE__CANCEL || job->standing->part)
         return NULL;
     if (outcome->judgement.hopeless && !free_try) {
         job_warn(job, "it was not restarted, since this failure would only repeat");

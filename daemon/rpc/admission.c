@@ -6,7 +6,10 @@
 #include "common/file.h"
 #include "common/spec.h"
 #include "common/text.h"
+#include "daemon/delegation.h"
 #include "daemon/dependencies.h"
+#include "daemon/gang/canvass.h"
+#include "daemon/slurm/sbatch.h"
 
 static int check_gpus(const struct daemon *daemon, const Spec *spec, struct error *error)
 {
@@ -21,6 +24,11 @@ static int check_gpus(const struct daemon *daemon, const Spec *spec, struct erro
                             "the job asks for %u GPU%s, but %s has none; set \"gpus\": 0, or try "
                             "dtrain out with \"dtraind --virtual-gpus N\"",
                             spec->gpus, text_plural(spec->gpus), node);
+    if (spec->gpus > count && known && daemon->config.peer.count > 0)
+        return error_in_key(error, key,
+                            "the job asks for %u GPUs, but %s has %zu; \"gpus\" counts per box, so "
+                            "spread them with \"nodes\": %zu, or ask for fewer",
+                            spec->gpus, node, count, (spec->gpus + count - 1) / count);
     if (spec->gpus > count)
         return error_in_key(error, key, "the job asks for %u GPUs, but %s has %s%zu; ask for fewer",
                             spec->gpus, node, known ? "" : "at most ", count);
@@ -87,7 +95,7 @@ int admission_check_time(const struct config *config, const Spec *spec, struct e
 void admission_fill_defaults(const struct daemon *daemon, Spec *spec, struct arena *arena)
 {
     const struct config *config = &daemon->config;
-    spec_fill_defaults(spec, ledger_has_gpus(&daemon->ledger), arena);
+    spec_fill_defaults(spec, config->slurm || ledger_has_gpus(&daemon->ledger), arena);
     if (spec->has_time_limit)
         return;
     spec->time_limit = config->default_time_limit ?: config->max_time_limit;
@@ -104,16 +112,26 @@ static int check_with_scheduler(struct daemon *daemon, const struct applicant *a
     return dispatcher_check(daemon, &view, error);
 }
 
-int admission_check(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
-                    struct error *error)
+static int check_local(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
+                       struct error *error)
 {
     int r = check_gpus(daemon, spec, error);
     if (r == 0)
         r = admission_check_time(&daemon->config, spec, error);
     if (r == 0)
         r = check_with_scheduler(daemon, applicant, spec, error);
-    if (r == 0)
-        r = check_preflight(daemon, spec, error);
+    return r < 0 ? r : check_preflight(daemon, spec, error);
+}
+
+int admission_check(struct daemon *daemon, const struct applicant *applicant, const Spec *spec,
+                    struct error *error)
+{
+    RunnerKind runner = delegation_runner(&daemon->config, spec);
+    int r = runner == RUNNER_KIND__LOCAL ? check_local(daemon, applicant, spec, error) : 0;
+    if (runner == RUNNER_KIND__GANG)
+        r = canvass_check(daemon, spec, error);
+    if (runner == RUNNER_KIND__SLURM)
+        r = sbatch_check(spec, error);
     if (r == 0)
         r = dependencies_check(daemon, applicant->uid, spec, error);
     return r < 0 ? r : check_queue_length(daemon, applicant, error);

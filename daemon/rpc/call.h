@@ -2,12 +2,7 @@
 #pragma once
 
 #include "daemon/daemon.h"
-
-/* From the kernel, never from the client. */
-struct caller {
-    uid_t uid;
-    bool is_admin;
-};
+#include "daemon/rpc/caller.h"
 
 struct call {
     struct daemon *daemon;

@@ -12,14 +12,14 @@ static void on_committed(void *context, const struct error *failure)
     if (!job)
         return;
     const struct live_job *live = queue_find(&call->daemon->queue, job->id);
-    if (!live || !live->run) {
+    if (!live || !live->run || job_is_waiting(job)) {
         call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " has no process to signal: %s",
                     job->id, job_has_ended(job) ? "it has ended" : "it has not started yet");
         return;
     }
 
     int signal = (int)call->request->signal->signal;
-    run_signal(live->run, signal);
+    live->run->ops->signal(live->run, signal);
     store_add_event(&call->daemon->store, job->id, clock_wall(),
                     arena_printf(&call->arena, "sent SIG%s", units_signal(signal).text));
     call_reply_with_job(call);

@@ -9,6 +9,7 @@
 #include "daemon/job/weight.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/describe.h"
+#include "daemon/rpc/login.h"
 #include "daemon/rpc/rpc.h"
 #include "proto/asuser.pb-c.h"
 
@@ -259,6 +260,12 @@ static int validate(const SubmitRequest *request, struct error *error)
     return r < 0 ? r : spec_validate_submitter(request->submitter, request->spec, error);
 }
 
+static void on_logged_in(struct call *call)
+{
+    call->request->submit->from_afar = false;
+    handle_submit(call, NULL);
+}
+
 static void handle_submit(struct call *call, const struct job *unused)
 {
     SubmitRequest *request = call->request->submit;
@@ -274,6 +281,10 @@ static void handle_submit(struct call *call, const struct job *unused)
     }
     if (!request->dry_run && answer_repeat(call))
         return;
+    if (request->from_afar) {
+        login_fill_submitter(call, on_logged_in);
+        return;
+    }
 
     struct submit *submit = arena_alloc(&call->arena, 1, sizeof *submit);
     submit->call = call;
@@ -285,4 +296,4 @@ static void handle_submit(struct call *call, const struct job *unused)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
 }
 
-const struct rpc rpc_submit = {.access = ACCESS_ANYONE, .large = true, .handle = handle_submit};
+const struct rpc rpc_submit = {.access = ACCESS_USER, .large = true, .handle = handle_submit};

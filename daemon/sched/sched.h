@@ -106,6 +106,7 @@ struct sched_job {
     uint32_t gpu_count;
     bool mix_models;
     bool preemptible;
+    bool delegated;        /* it runs elsewhere, and asks nothing of this box */
     gpu_set exact_gpus;    /* 0 if any will do; else `gpu_count` of them */
     const char *gpu_model; /* part of the name, in any case; NULL for any */
     uint64_t gpu_memory;   /* the least, in bytes */
@@ -141,6 +142,10 @@ int64_t sched_pass(const struct sched_world *world, struct sched_job *const *job
 
 /* Appends the reason for a wait, such as "waiting for 2 more GPUs". */
 void sched_explain(const struct sched_decision *decision, struct buffer *out);
+
+/* The same, with another name than its id for the job `decision->other`. */
+void sched_explain_naming(const struct sched_decision *decision, const char *other,
+                          struct buffer *out);
 
 /*
  * Whether `job` could ever start or, if it is running, may keep its GPUs with the limit that it

@@ -9,7 +9,7 @@
     " recovery, standing, allocation, live, verdict"                                          \
     " FROM jobs LEFT JOIN attempts ON job = id AND number = jobs.attempts - 1 "
 
-#define DONE_IN_STATES "done AND (1 << state) & ?1"
+#define DONE_IN_STATES "done AND NOT is_part AND (1 << state) & ?1"
 #define LATEST(condition)                                                       \
     SELECT_JOBS "WHERE id < ?2 AND id IN (SELECT id FROM jobs WHERE " condition \
                 " ORDER BY ended_at DESC LIMIT ?4) ORDER BY id DESC"
@@ -94,6 +94,12 @@ int store_each_open_job(struct store *store, store_job_fn *visit, void *context,
                         struct error *error)
 {
     return sql_run(&store->reader, SELECT_JOBS "WHERE NOT done ORDER BY id", NULL, visit_row,
+                   &(struct visitor){visit, context}, error);
+}
+
+int store_each_part(struct store *store, store_job_fn *visit, void *context, struct error *error)
+{
+    return sql_run(&store->reader, SELECT_JOBS "WHERE is_part", NULL, visit_row,
                    &(struct visitor){visit, context}, error);
 }
 
@@ -201,6 +207,12 @@ static int add_rank(void *context, sqlite3_stmt *row)
     rank->signal = (uint32_t)next_number(&cursor);
     rank->stopped = next_number(&cursor) != 0;
     rank->launch_error = arena_strdup(history->arena, next_text(&cursor));
+    const Placement *place = next_optional(&cursor, history->arena, &placement__descriptor);
+    if (place) {
+        rank->node = place->node;
+        rank->node_gpus = place->gpu_ids;
+        rank->n_node_gpus = place->n_gpu_ids;
+    }
     AttemptInfo *attempt = history->details->attempts[number];
     ARENA_PUSH(history->arena, attempt->ranks, attempt->n_ranks, rank);
     return 0;
@@ -227,7 +239,7 @@ int store_load_history(struct store *store, uint64_t id, JobDetails *details, st
         {"SELECT allocation, number, started_at, ended_at, master_port, usage, verdict, checkpoint"
          " FROM attempts WHERE job = ? ORDER BY number",
          add_attempt},
-        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error"
+        {"SELECT attempt, rank, pid, ended_at, exit_code, signal, stopped, launch_error, placement"
          " FROM ranks WHERE job = ? ORDER BY attempt, rank",
          add_rank},
         {"SELECT at, text FROM events WHERE job = ? ORDER BY rowid", add_event},

@@ -33,8 +33,10 @@ const char *const schema_migrations[] = {
     "  ended_at INTEGER NOT NULL DEFAULT 0,"
     "  attempts INTEGER NOT NULL DEFAULT 0,"
     "  log_expired INTEGER NOT NULL DEFAULT 0,"
+    "  is_part INTEGER NOT NULL DEFAULT 0," /* of a gang, and so in no list */
     "  done INTEGER NOT NULL DEFAULT 0);" /* ended, with no process left */
     "CREATE INDEX jobs_open ON jobs (id) WHERE NOT done;"
+    "CREATE INDEX jobs_parts ON jobs (id) WHERE is_part;"
     "CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE done;"
     "CREATE INDEX jobs_by_user_and_end ON jobs (user, ended_at) WHERE done;"
     "CREATE INDEX jobs_by_submission ON jobs (submission, done, state);"
@@ -62,6 +64,7 @@ const char *const schema_migrations[] = {
     "  signal INTEGER NOT NULL,"
     "  stopped INTEGER NOT NULL,"
     "  launch_error TEXT NOT NULL,"
+    "  placement BLOB," /* Placement, unless it ran on this box alone */
     "  PRIMARY KEY (job, attempt, rank),"
     "  FOREIGN KEY (job, attempt) REFERENCES attempts) WITHOUT ROWID;"
 
@@ -84,6 +87,14 @@ const char *const schema_migrations[] = {
     "  idle_time INTEGER NOT NULL,"
     "  outside_time INTEGER NOT NULL,"
     "  PRIMARY KEY (uid, day)) WITHOUT ROWID;"
+
+    "CREATE TABLE tokens ("
+    "  id TEXT PRIMARY KEY,"
+    "  key BLOB NOT NULL,"
+    "  uid INTEGER NOT NULL,"
+    "  user TEXT NOT NULL,"
+    "  label TEXT NOT NULL,"
+    "  created_at INTEGER NOT NULL) WITHOUT ROWID;"
 
     "CREATE TABLE drains ("
     "  gpu TEXT PRIMARY KEY," /* a UUID, or "box" for all of it */
