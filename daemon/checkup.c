@@ -97,6 +97,16 @@ static void check_memory_limit(const struct exam *exam)
     check_limit(exam, &exam->daemon->runner.protections.memory_limit, "memory");
 }
 
+static void check_process_limit(const struct exam *exam)
+{
+    const struct protection *protection = &exam->daemon->runner.protections.process_limit;
+    if (protection->available)
+        FIND_OK(exam, "a job can have a quarter of the box's processes");
+    else
+        find(exam, HEALTH__OFF, MEND_CONTROLLERS, "a job can use up the box's processes: %s",
+             protection->why_not.message);
+}
+
 static void check_bpf(const struct exam *exam, bool wanted, const struct protection *protection,
                       const char *with, const char *without)
 {
@@ -175,7 +185,11 @@ static void check_slurm(const struct exam *exam)
 }
 
 /* Where a daemon's jobs must run for a checkup to matter. */
-enum scope { HERE, IN_SLURM, ANYWHERE };
+enum scope {
+    HERE,
+    IN_SLURM,
+    ANYWHERE
+};
 
 static const struct {
     const char *name;
@@ -188,6 +202,7 @@ static const struct {
     {"cgroups", check_cgroups},
     {"cpu limit", check_cpu_limit},
     {"memory limit", check_memory_limit},
+    {"process limit", check_process_limit},
     {"device filter", check_device_filter},
     {"private ports", check_private_ports},
     {"shared memory", check_shared_memory},

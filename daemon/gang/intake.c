@@ -2,6 +2,7 @@
 #include "daemon/gang/intake.h"
 
 #include "daemon/helper.h"
+#include "daemon/job/weight.h"
 #include "daemon/rpc/admission.h"
 #include "proto/asuser.pb-c.h"
 
@@ -71,11 +72,17 @@ static void finish(struct intake *intake, const char *refusal)
 static void on_committed(void *context, const struct error *failure)
 {
     struct intake *intake = context;
-    intake->part->daemon->queue.arriving--;
+    accounts_count_job(intake->part->daemon, &intake->job,
+                       -1); /* the queue counts it from here on */
     if (failure)
         finish(intake, arena_printf(&intake->arena, "it cannot be recorded: %s", failure->message));
     else
         finish(intake, NULL);
+}
+
+static uint64_t weight_of(const PartOrder *order)
+{
+    return weight_of_job(order->spec) + weight_of_submit(order->spec, order->submitter);
 }
 
 static void build_job(struct intake *intake, Resolved resolved)
@@ -90,6 +97,7 @@ static void build_job(struct intake *intake, Resolved resolved)
     job_init(job, intake->user, order->spec, &resolved);
     job->uid = intake->part->uid;
     job->submitted_at = clock_wall();
+    job->standing->weight = weight_of(order);
     for (size_t i = 0; i < order->n_bad_checkpoints; i++)
         ARENA_PUSH(&job->arena, job->recovery->bad_checkpoints, job->recovery->n_bad_checkpoints,
                    wire_copy(&job->arena, order->bad_checkpoints[i]));
@@ -111,7 +119,7 @@ static void commit(struct intake *intake, const TaskResult *checked)
     const char *request_id = arena_printf(&intake->arena, "%s.%u", key->token, key->serial);
     store_add_job(&daemon->store, job);
     store_add_submission(&daemon->store, job, request_id, intake->order->submitter);
-    daemon->queue.arriving++;
+    accounts_count_job(daemon, job, 1);
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, intake);
 }
 
@@ -122,7 +130,7 @@ static void on_checked(void *context, void *answer, int code)
     const TaskResult *checked = answer;
     helper_close(intake->check);
 
-    struct applicant applicant = {part->uid, intake->user, 1};
+    struct applicant applicant = {part->uid, intake->user, 1, weight_of(intake->order)};
     struct error error;
     if (code == -ETIMEDOUT)
         finish(intake, "the job's files could not be looked at in time; is a mount hung?");

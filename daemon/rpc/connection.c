@@ -10,6 +10,8 @@
 /* A peer closes its idle connections well before this, so no call of its meets a closing one. */
 #define PEER_IDLE_MIN (2 * MINUTE)
 
+#define LARGE_REPLY (2 * MIB)
+
 struct connection {
     LIST_ENTRY(connection) link;
     struct daemon *daemon;
@@ -29,12 +31,23 @@ struct connection {
 
 static LIST_HEAD(, connection) connections;
 
+/* Counts `weight` against the user in place of what did. Returns whether it fits. */
+static bool weigh(struct connection *connection, size_t weight)
+{
+    struct visitor *visitor = connection->visitor;
+    if (!visitor)
+        return true;
+    visitor->allowance += connection->weight;
+    connection->weight = weight <= visitor->allowance ? weight : 0;
+    visitor->allowance -= connection->weight;
+    return connection->weight == weight;
+}
+
 static void stop_counting(struct connection *connection)
 {
     if (!connection->visitor)
         return;
-    connection->visitor->allowance += connection->weight;
-    connection->weight = 0;
+    weigh(connection, 0);
     visitor_leave(take_pointer(&connection->visitor));
 }
 
@@ -56,10 +69,13 @@ static void hang_up(struct connection *connection, const char *reason)
     }
     LIST_REMOVE(connection, link);
     channel_close(take_pointer(&connection->channel));
-    if (connection->call)
-        call_abandon(connection->call); /* it counts against the user until it has ended */
-    else
+    if (!connection->call) {
         connection_free(connection);
+        return;
+    }
+    /* It counts against the user until it has ended. */
+    weigh(connection, request__get_packed_size(connection->call->request));
+    call_abandon(connection->call);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -80,14 +96,9 @@ static const char *count_for_peer(struct connection *connection, const struct ca
     if (is_empty(call->request->user) || call->request->body_case == REQUEST__BODY_PART)
         return NULL;
     struct visitor *visitor = connection->visitor = visitor_enter(call->caller.uid);
-    size_t weight = request__get_packed_size(call->request);
     if (visitor_has_too_many(visitor, &connection->daemon->config))
         return VISITOR_TOO_MANY;
-    if (weight > visitor->allowance)
-        return VISITOR_TOO_HEAVY;
-    visitor->allowance -= weight;
-    connection->weight = weight;
-    return NULL;
+    return weigh(connection, request__get_packed_size(call->request)) ? NULL : VISITOR_TOO_HEAVY;
 }
 
 static void on_identified(void *context)
@@ -142,6 +153,12 @@ void connection_reply(struct connection *connection, const void *reply)
     }
     if (connection->caller.is_peer)
         stop_counting(connection);
+    /* A large reply lies in our memory for as long as the client does not take it. */
+    size_t size = reply__get_packed_size(reply);
+    if (!weigh(connection, size > LARGE_REPLY ? size : 0)) {
+        hang_up(connection, VISITOR_TOO_HEAVY);
+        return;
+    }
     channel_send(connection->channel, reply);
     start_deadline(connection);
 }

@@ -94,6 +94,17 @@ def test_large_requests_in_progress_are_limited_per_user(daemon, owner):
         daemon.finish(command="true")
 
 
+def test_replies_that_are_never_taken_count_too(daemon):
+    (daemon.work / "big").write_bytes(b"x" * (15 << 20))
+    job = daemon.submit(command="true", config="big")
+    with ExitStack() as stack:
+        clients = [stack.enter_context(Wire(daemon)) for _ in range(7)]
+        for client in clients:
+            client.send(frame({wire.RECALL: {1: job}}))
+            daemon.gpus()
+        assert "too many large requests" in refusal_of(clients[-1].receive())
+
+
 def test_only_a_submit_may_be_large(daemon):
     with Wire(daemon) as client:
         assert "16 KiB" in refusal_of(client.call({wire.LIST: {2: "u" * 20_000}}))

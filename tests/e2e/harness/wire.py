@@ -7,6 +7,7 @@ from .waiting import PATIENCE
 
 # Field numbers from proto/api.proto. They are written out, since a release must never change them.
 SUBMIT, LIST, SHOW, LOGS, WAIT, CANCEL, SIGNAL, REMOVE, GPUS = range(1, 10)
+RECALL = 12
 REFUSAL, JOB = 1, 2
 
 
