@@ -8,6 +8,10 @@
 #include "client/job.h"
 #include "client/job_list.h"
 #include "client/standing.h"
+#include "common/clock.h"
+
+#define ARRANGING_PATIENCE (3 * SECOND)
+#define ARRANGING_PAUSE (20 * MILLISECOND)
 
 struct submission_options submission_options;
 
@@ -147,10 +151,27 @@ static int attend_sweep(struct call *call, const JobInfo *first, bool stays)
     return r;
 }
 
+/* A job for other boxes is placed a moment after it is queued, and its line should say where. */
+static const JobInfo *await_placement(struct call *call, const JobInfo *job)
+{
+    JobRequest request = JOB_REQUEST__INIT;
+    request.id = job->id;
+    for (int64_t end = clock_steady() + ARRANGING_PATIENCE;
+         job->arranging && clock_steady() < end;) {
+        usleep(ARRANGING_PAUSE);
+        Reply *reply;
+        if (command_ask(call, REQUEST_OF(SHOW, show, &request), &reply) < 0)
+            break;
+        job = reply->job;
+    }
+    return job;
+}
+
 static int attend_job(struct call *call, const JobInfo *job, bool stays)
 {
     if (stays)
         follow_announce_leaving(job->id);
+    job = await_placement(call, job);
     announce(call, job);
     return stays ? stay_to_end(call, job) : 0;
 }

@@ -97,6 +97,16 @@ static char *describe_wait(const struct owner *owner, struct arena *arena)
     return arena_printf(arena, "waiting for %s to %s", node, report ? "prepare" : "answer");
 }
 
+static bool is_arranging(const struct owner *owner)
+{
+    const struct gang *gang = &owner->gang;
+    if (gang->count == 0)
+        return !owner->shortage;
+    uint32_t awaited = gang_awaited(gang);
+    const Report *report = awaited < gang->count ? report_of(owner, awaited) : NULL;
+    return !report || is_empty(report->waiting);
+}
+
 /* A stop that began on one of the boxes is the cause of all the others. */
 static void find_interruption(const struct owner *owner, Report *whole, struct arena *arena)
 {
@@ -129,6 +139,7 @@ Report *summary_report(const struct owner *owner, int64_t ended_at, struct arena
         gang->count ? merge_reports(arena, &attempt) : wire_new(arena, &report__descriptor);
     report->ended_at = ended_at ?: report->unkillable ? clock_wall() : 0;
     report->waiting = owner->started_at || ended_at ? NULL : describe_wait(owner, arena);
+    report->arranging = report->waiting && is_arranging(owner);
     if (owner->hopeless)
         report->launch_error = arena_printf(arena, "too few boxes can run it: %s", owner->shortage);
 

@@ -79,11 +79,13 @@ static void describe_boxes(struct call *call, const struct job *job, JobInfo *in
     info->nodes = spec_node_count(job->spec);
     info->ranks *= info->nodes;
     info->virtual_gpus = job->spec->gpus && call->daemon->ledger.is_virtual;
+    const Report *report = job->attempt.report;
+    info->arranging = runner == RUNNER_KIND__GANG && job->state == JOB_STATE__QUEUED &&
+                      job->attempt.live && (!report || report->arranging);
     if (job_is_waiting(job))
         return;
 
     const GangPlan *plan = job->recovery->gang;
-    const Report *report = job->attempt.report;
     for (size_t i = 0; plan && plan->go && i < plan->n_members; i++)
         place_on(&call->arena, info, plan->members[i]->node);
     if (report)

@@ -173,6 +173,15 @@ def test_a_job_too_large_for_one_box_is_pointed_to_nodes(cluster):
     assert '"nodes": 3' in refused.stderr
 
 
+def test_submit_says_where_a_job_runs_or_which_box_it_waits_for(cluster, gate):
+    def line(**keys):
+        return cluster[0].try_submit(command=gate.then(), **keys).stderr.partition(": ")[2]
+
+    assert line(nodes=2, hosts="box2,box3") == "2 ranks on box2, box3, 1 GPU each (virtual)\n"
+    assert line(hosts="box2") == "1 rank on box2, GPU 1 (virtual)\n"
+    assert line(hosts="box2").startswith("queued, on box2: waiting for 1 more GPU")
+
+
 def test_a_gang_is_one_job_from_every_box(cluster, gate):
     box1, box2, box3 = cluster
     command = "echo $RANK on $(hostname); " + gate.then("[ $RANK = 3 ] && exit 5; exec sleep 600")
