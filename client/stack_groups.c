@@ -58,7 +58,8 @@ struct stack_groups stack_groups_of(struct arena *arena, const Stacks *stacks)
         struct stack_group *group = group_for(arena, &groups, stack);
         insert_once(arena, &group->ranks, &group->rank_count, stack->rank);
         /* Stacks come node by node. */
-        if (!streq(stack->node, group->node_count ? group->nodes[group->node_count - 1] : ""))
+        const char *last = group->node_count ? group->nodes[group->node_count - 1] : "";
+        if (!is_empty(stack->node) && !streq(stack->node, last))
             ARENA_PUSH(arena, group->nodes, group->node_count, stack->node);
         if (stack->pid)
             insert_once(arena, &group->pids, &group->pid_count, stack->pid);
