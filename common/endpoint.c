@@ -53,13 +53,18 @@ int endpoint_parse(const char *text, struct endpoint *endpoint, struct error *er
     return 0;
 }
 
-int endpoint_resolve(const struct endpoint *endpoint, struct addrinfo **found, struct error *error)
+struct addrinfo *endpoint_resolve(const char *text, struct error *error)
 {
+    struct endpoint endpoint;
+    if (endpoint_parse(text, &endpoint, error) < 0)
+        return NULL;
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
-    int r = getaddrinfo(endpoint->host, endpoint->port, &hints, found);
-    if (r != 0)
-        return error_say(error, -ENXIO, "cannot look up %s: %s", endpoint->host, gai_strerror(r));
-    return 0;
+    struct addrinfo *found;
+    int r = getaddrinfo(endpoint.host, endpoint.port, &hints, &found);
+    if (r == 0)
+        return found;
+    error_say(error, -ENXIO, "cannot look up %s: %s", endpoint.host, gai_strerror(r));
+    return NULL;
 }
 
 void endpoint_tune(int fd)

@@ -16,8 +16,8 @@ struct endpoint {
 /* Takes HOST, HOST:PORT, an IPv6 address, or one in brackets with or without a port. */
 int endpoint_parse(const char *text, struct endpoint *endpoint, struct error *error);
 
-/* Asks the resolver, which may block. The caller frees *found with freeaddrinfo. */
-int endpoint_resolve(const struct endpoint *endpoint, struct addrinfo **found, struct error *error);
+/* Parses, and asks the resolver, which may block. Gives a list for freeaddrinfo, or NULL. */
+struct addrinfo *endpoint_resolve(const char *text, struct error *error);
 
 /* Makes a socket send small frames at once, and fail within half a minute of losing its peer. */
 void endpoint_tune(int fd);

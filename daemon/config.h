@@ -4,6 +4,7 @@
 #include "daemon/sched/sched.h"
 #include "daemon/setting.h"
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): there is one, grouped by topic */
 struct config {
     struct arena arena;
     int argc;

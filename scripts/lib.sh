@@ -11,6 +11,7 @@ BUILD_DIR=$(realpath -m "$BUILD")
 BUILD_NEEDS=(
     libc6-dev:stdio.h libjansson-dev:jansson.h libprotobuf-c-dev:protobuf-c/protobuf-c.h
     libsqlite3-dev:sqlite3.h libsystemd-dev:systemd/sd-daemon.h libuv1-dev:uv.h
+    libssl-dev:openssl/ssl.h
     protobuf-c-compiler:protoc-c
 )
 TEST_NEEDS=(libcmocka-dev:cmocka.h procps:ps)

@@ -56,13 +56,10 @@ static int dial(const BridgeRequest *request, struct server *server, struct erro
     struct tls_key key;
     if (tls_key_from_token(request->token, &key) < 0)
         return error_say(error, -ENOKEY, "that is not a whole token");
-    struct endpoint endpoint;
-    struct addrinfo *addresses;
-    int r = endpoint_parse(request->address, &endpoint, error);
-    if (r == 0)
-        r = endpoint_resolve(&endpoint, &addresses, error);
-    if (r < 0)
-        return r;
+    struct addrinfo *addresses = endpoint_resolve(request->address, error);
+    if (!addresses)
+        return -ENXIO;
+    int r = 0;
     for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
         r = try_address(address, &key, server, error);
         if (r == 0 || r == -EKEYREJECTED)

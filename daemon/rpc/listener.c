@@ -71,17 +71,13 @@ static int listen_at(const struct addrinfo *address)
 
 int listener_bind_tcp(struct listener *listener, const char *address, struct error *error)
 {
-    struct endpoint endpoint;
-    struct addrinfo *found;
-    int r = endpoint_parse(address, &endpoint, error);
-    if (r == 0)
-        r = endpoint_resolve(&endpoint, &found, error);
-    if (r < 0)
-        return r;
+    struct addrinfo *found = endpoint_resolve(address, error);
+    if (!found)
+        return -ENXIO;
     int fd = listen_at(found);
     freeaddrinfo(found);
     if (fd < 0)
-        return error_set(error, fd, "cannot listen at %s", endpoint.text);
+        return error_set(error, fd, "cannot listen at %s", address);
     *listener = (struct listener){.is_bound = true, .fd = fd};
     return 0;
 }
