@@ -17,7 +17,7 @@ static void tell_of_interruption(const struct job *job, Report *report, struct a
     }
     if (job->state == JOB_STATE__CANCELLED && !report->stop_cause)
         report->stop_cause = job->standing->part->recalled ?: STOP_CAUSE__CANCEL;
-    if (job->state == JOB_STATE__LOST)
+    if (job->state == JOB_STATE__LOST && !job->standing->part->last)
         report->stop_cause = STOP_CAUSE__SHUTDOWN;
 
     StopCause cause = report->stop_cause;
@@ -39,6 +39,11 @@ static void tell_of_job(const struct job *job, PartReply *reply, struct arena *a
     const Report *report = job->standing->part->last ?: job->attempt.report;
     reply->report = report ? wire_copy(arena, report) : wire_new(arena, &report__descriptor);
     tell_of_interruption(job, reply->report, arena);
+    /* The job has its shim's warnings, and its daemon's too. */
+    reply->report->warnings = NULL;
+    reply->report->n_warnings = 0;
+    for (char *lines = arena_strdup(arena, buffer_text(&job->warnings)); !is_empty(lines);)
+        ARENA_PUSH(arena, reply->report->warnings, reply->report->n_warnings, strsep(&lines, "\n"));
     const Allocation *allocation = job->attempt.allocation;
     for (size_t i = 0; allocation && i < allocation->n_gpu_ids; i++)
         ARENA_PUSH(arena, reply->gpu_ids, reply->n_gpu_ids, allocation->gpu_ids[i]);

@@ -219,7 +219,8 @@ static struct run *ensure_started(struct daemon *daemon, const struct run_order 
     const Recovery *recovery = owner->live->job.recovery;
     uint32_t nodes = spec_node_count(launch->spec);
     owner->started_at = recovery->running_since;
-    gang_init(&owner->gang, nodes, daemon->config.lease, recovery->gang, clock_steady());
+    int64_t lease = MIN(MAX(daemon->config.lease, SECOND), DAY);
+    gang_init(&owner->gang, nodes, lease, recovery->gang, clock_steady());
     gang_stop(&owner->gang, order->stop);
     owner->lines = arena_alloc(&owner->arena, nodes, sizeof *owner->lines);
     for (uint32_t i = 0; i < nodes; i++)

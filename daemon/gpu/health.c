@@ -90,6 +90,9 @@ static void watch_job(struct live_job *live)
             unused |= GPU_BIT(device->index % SCHED_GPUS_MAX);
     }
     live->unused_gpus &= unused;
+    const Report *report = live->job.attempt.report;
+    if (report && report->ready && report->n_ranks == 0) /* it waits for its gang */
+        live->unused_since = clock_steady();
     warn_of_unused_gpus(live);
 
     ShimCommand command = SHIM_COMMAND__INIT;
@@ -132,7 +135,7 @@ void health_take_sample(struct daemon *daemon, const GpuSample *sample, uint64_t
 void health_follow_drain(struct daemon *daemon)
 {
     struct ledger *ledger = &daemon->ledger;
-    if (ledger->is_virtual)
+    if (ledger->is_virtual || daemon->config.slurm)
         return;
     bool idle = ledger_find_drain(ledger, LEDGER_WHOLE_BOX);
     for (size_t i = 0; i < ledger->claim_count; i++)

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import signal
+from importlib.util import find_spec
 
 import pytest
 
@@ -63,7 +64,8 @@ def receipts(box):
 
 @pytest.fixture
 def scripts(cluster):
-    pytest.importorskip("torch")
+    if not find_spec("torch"):
+        pytest.skip("needs PyTorch")
     for box in cluster:
         shutil.copytree(SCRIPTS, box.work, dirs_exist_ok=True)
         (box.work / "port").write_text("23455")
@@ -102,7 +104,7 @@ def test_a_remote_rank_is_blamed_for_its_death_and_the_job_resumes(cluster, scri
     shown = box1.wait(job)
     assert (shown.state, shown.attempts) == ("succeeded", 2), box1.logs(job)
     assert "from step 7" in box1.logs(job)
-    assert "attempt 0 failed: rank 0: " in (text := box1.output("show", job)), text
+    assert "attempt 0 failed: rank 0: killed by SIGKILL" in box1.output("show", job)
     assert len(list(box1.work.glob("dtrain-runs/*"))) == 1
 
 
@@ -242,7 +244,7 @@ def test_a_part_that_its_box_preempts_or_cancels_takes_the_whole_job_along(clust
     cluster.await_idle()
 
 
-def test_a_sick_gpu_on_another_box_moves_the_job(make_cluster, folder):
+def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster
     fake = FakeNvml(folder / "nvml")
@@ -256,6 +258,14 @@ def test_a_sick_gpu_on_another_box_moves_the_job(make_cluster, folder):
     verdict = box1.wait(job).verdict
     assert (verdict.kind, verdict.node, verdict.gpu) == ("gpu_fault", "box2", index)
     assert "XID 79" in verdict.message
+
+
+def test_a_hang_is_judged_for_all_boxes_together(cluster):
+    box1 = cluster[0]
+    command = "[ $RANK = 0 ] && for n in $(seq 20); do echo step; sleep 0.1; done; exec sleep 600"
+    job = box1.submit(command=command, nodes=2, gpus=1, hang_timeout="1s", grace="1s")
+    assert box1.wait(job).verdict.kind == "hang"
+    assert box1.logs(job).count("step") == 20
 
 
 def test_no_rank_notices_a_restart_of_any_daemon(cluster, gate):
