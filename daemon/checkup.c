@@ -182,7 +182,7 @@ static const struct {
     void (*check)(const struct exam *exam);
     enum scope scope;
 } checks[] = {
-    {"users", check_users, ANYWHERE},
+    {"users", check_users},
     {"Slurm", check_slurm, IN_SLURM},
     {"GPUs", check_gpus},
     {"cgroups", check_cgroups},

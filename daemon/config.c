@@ -233,6 +233,10 @@ static int settle_slurm(struct config *config, struct error *error)
                          "root; start dtraind as that user");
     if (config->virtual_gpus)
         return error_say(error, -EINVAL, "Slurm hands out the GPUs; leave \"virtual_gpus\" out");
+    for (size_t i = 0; i < config->slurm_option.count; i++)
+        if (config->slurm_option.items[i][0] != '-')
+            return error_say(error, -EINVAL, "write each slurm_option as --name=value, not \"%s\"",
+                             config->slurm_option.items[i]);
     if (!config->slurm_dir)
         config->slurm_dir = below(config, "HOME", ".dtrain-slurm");
     if (!config->slurm_dir)

@@ -6,6 +6,7 @@
 
 #define COMPLAINT_LINES 3
 #define COMPLAINT_LINE_MAX 200
+#define HARMLESS_REMARK "lacks support for cpu binding" /* srun's, on being asked for none */
 
 static const struct {
     const char *name;
@@ -122,7 +123,7 @@ char *answers_complaint(struct arena *arena, const char *text)
     char *rest = arena_strdup(arena, text);
     for (size_t count = 0; rest && count < COMPLAINT_LINES;) {
         const char *line = without_preamble(strsep(&rest, "\n"));
-        if (*line)
+        if (*line && !strstr(line, HARMLESS_REMARK))
             buffer_printf(&joined, "%s%.*s", count++ ? "; " : "", COMPLAINT_LINE_MAX, line);
     }
     AUTO_FREE char *printable = text_printable(buffer_text(&joined));

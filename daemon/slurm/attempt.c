@@ -82,6 +82,7 @@ static struct news gather_news(const struct attempt_run *run)
                          .stop = run->stop,
                          .refusal = run->refusal,
                          .delay = *problem ? problem : run->delay,
+                         .down = run->down,
                          .roll = found->roll,
                          .plan = found->plan,
                          .output = found->output,
@@ -129,6 +130,7 @@ static void conclude(struct attempt_run *run)
     arena_clear(&run->arena);
     free(run->refusal);
     free(run->delay);
+    free(run->down);
     free(run);
 }
 

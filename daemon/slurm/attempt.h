@@ -11,8 +11,9 @@ enum stage {
     STAGE_UNSENT,   /* Slurm does not have it */
     STAGE_DOUBTFUL, /* an sbatch may have queued it, so its tag is looked for */
     STAGE_LISTED,
-    STAGE_UNLISTED, /* squeue has dropped it, and there is no exit record: sacct is asked */
-    STAGE_OVER,     /* only a last visit is left */
+    STAGE_UNLISTED,    /* squeue has dropped it, and there is no exit record: sacct is asked */
+    STAGE_NODE_FAILED, /* sinfo is asked which */
+    STAGE_OVER,        /* only a last visit is left */
 };
 
 struct attempt_run {
@@ -24,26 +25,26 @@ struct attempt_run {
     void *context;
 
     Launch *launch; /* without its submitter */
-    enum stage stage;
-    int64_t stage_since;
     struct slurm_job job;
+    char *refusal, *delay, *down; /* as in news.h */
+    int64_t stage_since;
+    enum stage stage;
     unsigned misses; /* listings without it, in this stage */
-    bool in_errand;
-    char *refusal, *delay; /* as in news.h */
 
-    StopCause stop;
-    int64_t stop_since;
-    bool cancelled; /* through scancel */
     int64_t time_limit;
+    uint64_t signals; /* not yet handed to a visit; bit n - 1 for signal n */
+    int64_t stop_since;
+    StopCause stop;
+    bool cancelled;       /* through scancel */
     bool needs_more_time; /* than Slurm has been asked for */
-    uint64_t signals;     /* not yet handed to a visit; bit n - 1 for signal n */
+    bool in_errand;
 
     /* From the last visit. */
     bool begun; /* the batch job has */
     bool stop_written;
-    int64_t ending_since; /* when every node had ended or been told to; else 0 */
     bool recorded;        /* every node has its exit record */
     bool terminated;      /* Slurm has told some to end */
+    int64_t ending_since; /* when either was first seen, or scancel was run; else 0 */
     struct buffer reported;
 
     struct visit visit; /* the rounds' thread's, while they are busy */

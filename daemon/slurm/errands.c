@@ -17,6 +17,19 @@
 #define COMMAND(arena, ...) \
     arena_copy((arena), (char *[]){__VA_ARGS__, NULL}, sizeof((char *[]){__VA_ARGS__, NULL}))
 
+static bool failed_for_now(int code, const char *output)
+{
+    return code != 0 && (code != -EIO || answers_is_passing(output));
+}
+
+static void warn(const struct attempt_run *run, const char *what, const char *output)
+{
+    AUTO_ARENA struct arena arena = {0};
+    const char *text = arena_printf(&arena, "%s: %s", what, answers_complaint(&arena, output));
+    queue_apply(queue_find(&run->daemon->queue, run->launch->job_id),
+                &(struct job_event){.type = JOB_WARNED, .now = clock_wall(), .text = text});
+}
+
 static void adopt(struct attempt_run *run, uint64_t id)
 {
     run->job.id = id;
@@ -44,7 +57,7 @@ static bool take_submit(struct attempt_run *run, int code, const char *output)
         adopt(run, id);
         return true;
     }
-    if (code != 0 && (code != -EIO || answers_is_passing(output))) {
+    if (failed_for_now(code, output)) {
         replace_string(&run->delay, complaint);
         attempt_enter(run, STAGE_DOUBTFUL);
         return false;
@@ -74,9 +87,13 @@ static char **cancel_command(struct arena *arena, struct attempt_run *run)
 
 static bool take_cancel(struct attempt_run *run, int code, const char *output)
 {
-    run->cancelled = code == 0;
+    if (failed_for_now(code, output))
+        return false;
+    if (code != 0)
+        warn(run, "Slurm will not cancel it", output);
+    run->cancelled = true;
     run->ending_since = run->ending_since ?: clock_steady();
-    return run->cancelled;
+    return true;
 }
 
 static bool extension_is_due(const struct attempt_run *run)
@@ -95,17 +112,12 @@ static char **extension_command(struct arena *arena, struct attempt_run *run)
 
 static bool take_extension(struct attempt_run *run, int code, const char *output)
 {
-    if (code == 0)
-        return true;
-    if (code != -EIO || answers_is_passing(output)) {
+    if (failed_for_now(code, output)) {
         run->needs_more_time = true;
         return false;
     }
-    AUTO_ARENA struct arena arena = {0};
-    struct live_job *live = queue_find(&run->daemon->queue, run->launch->job_id);
-    const char *text = arena_printf(&arena, "Slurm keeps its own, shorter time limit: %s",
-                                    answers_complaint(&arena, output));
-    queue_apply(live, &(struct job_event){.type = JOB_WARNED, .now = clock_wall(), .text = text});
+    if (code != 0)
+        warn(run, "Slurm keeps its own, shorter time limit", output);
     return true;
 }
 
@@ -133,6 +145,26 @@ static bool take_inquiry(struct attempt_run *run, int code, const char *output)
     return true;
 }
 
+static bool search_is_due(const struct attempt_run *run)
+{
+    return run->stage == STAGE_NODE_FAILED;
+}
+
+static char **search_command(struct arena *arena, struct attempt_run *run)
+{
+    char *nodes = arena_printf(arena, "--nodes=%s", run->job.nodes.text);
+    return COMMAND(arena, "sinfo", "--noheader", "--all", "--states=down", "--format=%N", nodes);
+}
+
+static bool take_search(struct attempt_run *run, int code, const char *output)
+{
+    AUTO_ARENA struct arena arena = {0};
+    if (code == 0)
+        replace_string(&run->down, answers_complaint(&arena, output));
+    attempt_enter(run, STAGE_OVER);
+    return true;
+}
+
 const struct slurm_errand *errands_next(const struct attempt_run *run)
 {
     static const struct slurm_errand errands[] = {
@@ -140,6 +172,7 @@ const struct slurm_errand *errands_next(const struct attempt_run *run)
         {submit_is_due, submit_command, take_submit},
         {extension_is_due, extension_command, take_extension},
         {inquiry_is_due, inquiry_command, take_inquiry},
+        {search_is_due, search_command, take_search},
     };
     for (size_t i = 0; i < COUNT_OF(errands); i++)
         if (errands[i].is_due(run))
@@ -157,7 +190,9 @@ void errands_take_listing(struct attempt_run *run, const struct slurm_listing *l
 
     if (job) {
         run->job = *job;
-        if (answers_is_over(job->state))
+        if (job->state == SLURM_NODE_FAIL && *job->nodes.text)
+            attempt_enter(run, STAGE_NODE_FAILED);
+        else if (answers_is_over(job->state))
             attempt_enter(run, STAGE_OVER);
     } else if (run->stage == STAGE_LISTED) {
         run->job.state = SLURM_FORGOTTEN;

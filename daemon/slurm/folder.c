@@ -49,7 +49,7 @@ int folder_update(const char *path, const char *name, const void *message, struc
 {
     AUTO_BUFFER struct buffer frame = {0};
     frame_pack(message, &frame);
-    if (frame.size == written->size && memcmp(frame.data, written->data, frame.size) == 0)
+    if (frame.size == written->size && memcmp(frame.data, buffer_text(written), frame.size) == 0)
         return 0;
     int r = replace(path, name, &frame);
     if (r < 0)

@@ -64,9 +64,11 @@ static bool has_ended(const SlurmNode *node)
     return node && node->report && node->report->ended_at;
 }
 
-/* Slurm does not say which node failed, but it tells all the others to end. */
+/* A node that is back in service can still be known by not having been told to end. */
 static char *find_lost_node(struct arena *arena, const struct news *news)
 {
+    if (!is_empty(news->down))
+        return (char *)news->down;
     const SlurmNode *lost = NULL;
     for (size_t i = 0; i < news->roll.attempt.count; i++) {
         const SlurmNode *node = news->roll.nodes[i];
@@ -118,7 +120,10 @@ static bool take_slurms_word(struct arena *arena, const struct news *news, Repor
         report->lost_node = find_lost_node(arena, news);
         return true;
     }
-    return ran_out_of_memory(news) && blame_memory(arena, report);
+    if (!ran_out_of_memory(news) || !blame_memory(arena, report))
+        return false;
+    blame_slurm(report, STOP_CAUSE__RANK_FAILED, "");
+    return true;
 }
 
 /* The daemon may have been away. Slurm needs its nodes' clocks to agree with this one. */

@@ -10,6 +10,7 @@ struct news {
     StopCause stop;       /* what the daemon has asked for */
     const char *refusal;  /* why it cannot be submitted, or NULL */
     const char *delay;    /* why it has not been yet, or NULL */
+    const char *down;     /* those of its nodes that Slurm now has as down, or NULL */
 
     struct roll roll;
     const SlurmPlan *plan; /* NULL until the batch job has begun */

@@ -51,6 +51,9 @@ int sbatch_check(const Spec *spec, struct error *error)
     if (spec->gpu_model && strpbrk(spec->gpu_model, " ,:"))
         return error_in_key(error, "gpu_model",
                             "under Slurm, \"gpu_model\" is a type that \"sinfo -o %%G\" lists");
+    if (spec->n_argv > 1 && streq(spec->argv[1], "shell-job"))
+        return error_say(error, -EINVAL,
+                         "a shell cannot reach Slurm's nodes; use \"srun --pty bash\"");
     if (spec->preflight && spec->gpus == 0)
         return error_in_key(error, "preflight", "the GPU self-test needs a job with a GPU");
     return 0;

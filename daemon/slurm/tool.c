@@ -26,6 +26,7 @@ static const struct {
     {"SCANCEL_*", false},
     {"SACCT_*", false},
     {"SRUN_*", false},
+    {"SINFO_*", false},
     {"SBATCH_WAIT=*", false},
     {"SBATCH_ARRAY_INX=*", false},
     {"SBATCH_CLUSTERS=*", false},
