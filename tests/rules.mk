@@ -53,3 +53,5 @@ test-faults:
 	+@$(SCRIPT_ENV) scripts/$@
 
 include tests/sim/rules.mk
+
+include tests/bench/rules.mk
