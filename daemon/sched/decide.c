@@ -86,10 +86,11 @@ static bool waits_for_quota(const struct pass *pass, struct sched_job *job)
     return false;
 }
 
+/* The quota comes before ports and sweeps, so that a loan cannot change who waits behind whom. */
 static bool waits_for_limits(const struct pass *pass, const struct request *request)
 {
-    return waits_for_box(pass, request) || waits_for_sweep(pass, request->job) ||
-           waits_for_port(pass, request->job) || waits_for_quota(pass, request->job);
+    return waits_for_box(pass, request) || waits_for_quota(pass, request->job) ||
+           waits_for_sweep(pass, request->job) || waits_for_port(pass, request->job);
 }
 
 static bool is_first_at_quota(const struct pass *pass, const struct sched_job *job)
@@ -232,6 +233,11 @@ __attribute__((flatten)) bool decide_if_stuck(const struct pass *pass, struct sc
 
 bool decide_loan(struct pass *pass, struct sched_job *job)
 {
+    /* The youngest jobs count as beyond the quota, and ids tell those of one instant apart. */
+    if (job->id < pass->holdings[job->user].just_started) {
+        pass_wake_at(pass, pass->now + 1);
+        return false;
+    }
     struct request request;
     describe(pass, job, &request);
     struct sched_decision waiting = job->decision;

@@ -28,7 +28,8 @@ void pass_free(struct pass *pass)
     tally_free(&pass->ports);
 }
 
-static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, int64_t until)
+static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, int64_t from,
+                 int64_t until)
 {
     pass->free &= ~gpus;
     pass->leaving &= ~gpus;
@@ -40,6 +41,8 @@ static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, i
     holding->all += gpu_set_count(gpus);
     if (!job->preemptible)
         holding->firm += gpu_set_count(gpus);
+    else if (gpus && from == pass->now)
+        holding->just_started = MAX(holding->just_started, job->id);
     if (job->sweep)
         tally_set(&pass->sweeps, job->sweep, tally_get(&pass->sweeps, job->sweep) + 1);
     for (size_t i = 0; i < job->port_count; i++)
@@ -49,7 +52,8 @@ static void hold(struct pass *pass, const struct sched_job *job, gpu_set gpus, i
 void pass_add_holder(struct pass *pass, struct sched_job *job)
 {
     bool stopping = job->state == SCHED_STOPPING;
-    hold(pass, job, job->gpus, job->ends_by || stopping ? job->ends_by : SCHED_NEVER);
+    hold(pass, job, job->gpus, job->started_at,
+         job->ends_by || stopping ? job->ends_by : SCHED_NEVER);
     FOR_EACH_GPU(gpu, job->gpus)
         pass->holders[gpu] = job;
     if (stopping) {
@@ -62,7 +66,7 @@ void pass_add_holder(struct pass *pass, struct sched_job *job)
 
 void pass_grant(struct pass *pass, const struct sched_job *job, gpu_set gpus, int64_t start)
 {
-    hold(pass, job, gpus, pass_end_of(job, start));
+    hold(pass, job, gpus, start, pass_end_of(job, start));
 }
 
 void pass_wake_at(struct pass *pass, int64_t time)

@@ -7,8 +7,9 @@
 struct holding {
     uint32_t firm; /* GPUs in jobs that cannot be preempted */
     uint32_t all;
-    uint64_t at_quota; /* the user's first job that waits for the quota */
-    bool blocked;      /* one of the user's jobs waits for GPUs */
+    uint64_t at_quota;     /* the user's first job that waits for the quota */
+    uint64_t just_started; /* the highest id of the user's preemptible jobs that start now */
+    bool blocked;          /* one of the user's jobs waits for GPUs */
 };
 
 /* The first blocked job's hold on GPUs. */

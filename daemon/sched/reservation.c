@@ -5,14 +5,29 @@
 
 #define ALL_GPUS (~(gpu_set)0)
 
+/* The request's yielding GPUs whose jobs need no signal yet to be gone by `start`. */
+static gpu_set lent_for_now(const struct pass *pass, const struct request *request, int64_t start)
+{
+    gpu_set gpus = 0;
+    FOR_EACH_GPU(gpu, request->yielding)
+        if (pass->now + pass->holders[gpu]->grace < start)
+            gpus |= GPU_BIT(gpu);
+    return gpus;
+}
+
+/*
+ * Busy GPUs come first, to leave free ones to others, and last those that others may await. Lent
+ * ones count as busy: if a loan moved the reservation off its GPUs, a job behind could preempt it.
+ * When its signal is due, a loan is spared if free GPUs will do.
+ */
 static gpu_set choose_gpus(const struct pass *pass, const struct request *request,
                            struct opening opening)
 {
     /* Any of the running jobs might be the first to end. */
     if (opening.at == SCHED_NEVER)
         return opening.gpus;
-    /* Busy ones come first, to leave free ones to others, and last those that others may await. */
-    const gpu_set kinds[] = {~pass_at_hand(pass, request), pass->free, request->yielding, ALL_GPUS};
+    const gpu_set kinds[] = {~pass_at_hand(pass, request), lent_for_now(pass, request, opening.at),
+                             pass->free, request->yielding, ALL_GPUS};
     gpu_set gpus = 0;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         gpus = gpu_set_top_up(gpus, opening.gpus & kinds[i], request->job->gpu_count);
@@ -48,13 +63,13 @@ void reservation_start_clock(struct pass *pass, const struct request *request)
     }
 }
 
-/* When the job could start if the jobs without a limit all ended now. */
+/* When the job could start if the preemptible jobs and those without a limit all ended now. */
 static int64_t best_case(const struct pass *pass, const struct request *request)
 {
     int64_t times[SCHED_GPUS_MAX];
     pass_times(pass, request, times);
     FOR_EACH_GPU(gpu, request->usable)
-        if (times[gpu] == SCHED_NEVER)
+        if (times[gpu] == SCHED_NEVER || (pass->preemptible & GPU_BIT(gpu)))
             times[gpu] = pass->now;
     return pass_opening(pass, request, request->usable, times).at;
 }
