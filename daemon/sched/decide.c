@@ -1,6 +1,7 @@
 /* Decides for one waiting job, given all that the jobs ahead of it were granted. */
 #include "daemon/sched/decide.h"
 
+#include "daemon/sched/overtaking.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/preemption.h"
 #include "daemon/sched/reservation.h"
@@ -137,6 +138,7 @@ static bool try_start(struct pass *pass, const struct request *request)
         .free = pass->free,
         .preferred = match_is_short(pass->world->policy, job) ? pass->kept : 0,
     };
+    overtaking_note_start(pass, request);
     return start_on(pass, job, placement_choose(pass->world->box, &placement));
 }
 
@@ -212,7 +214,7 @@ void decide(struct pass *pass, struct sched_job *job)
         return;
     if (pass->reservation.job ? claim_behind(pass, &request) : claim_or_reserve(pass, &request))
         return;
-    reservation_start_clock(pass, &request);
+    overtaking_note_blocked(pass, &request);
     wait_for_gpus(pass, &request);
 }
 

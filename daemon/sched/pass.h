@@ -9,6 +9,7 @@ struct holding {
     uint32_t all;
     uint64_t at_quota;     /* the user's first job that waits for the quota */
     uint64_t just_started; /* the highest id of the user's preemptible jobs that start now */
+    uint32_t whole_box;    /* how many of the user's jobs so far need every GPU */
     bool blocked;          /* one of the user's jobs waits for GPUs */
 };
 
@@ -43,6 +44,7 @@ struct pass {
     struct tally sweeps;      /* how many of each run */
     struct tally ports;       /* the job that has each */
     struct reservation reservation;
+    bool emptied;   /* it has started a job that the whole box was emptied for */
     bool reordered; /* its decisions may change the next pass's order of ordinary jobs */
 };
 

@@ -49,20 +49,6 @@ static void recall_loans(struct pass *pass, gpu_set yielding)
     }
 }
 
-void reservation_start_clock(struct pass *pass, const struct request *request)
-{
-    struct sched_job *job = request->job;
-    struct holding *holding = &pass->holdings[job->user];
-    if (holding->blocked)
-        return;
-    holding->blocked = true;
-    /* Nobody can pass a job until there is a GPU to pass it on. */
-    if (!job->reserved_since && (match_all(&request->pools) & pass_at_hand(pass, request))) {
-        job->reserved_since = pass->now;
-        pass->reordered = true;
-    }
-}
-
 /* When the job could start if the preemptible jobs and those without a limit all ended now. */
 static int64_t best_case(const struct pass *pass, const struct request *request)
 {

@@ -3,12 +3,6 @@
 
 #include "daemon/sched/pass.h"
 
-/*
- * Starts the time for which a blocked job may be overtaken, if it is its owner's first. With one
- * clock for each user, large jobs fall due together and share one emptying of the box.
- */
-void reservation_start_clock(struct pass *pass, const struct request *request);
-
 /* Gives the job the pass's one reservation, on the GPUs that it can have first. */
 void reservation_make(struct pass *pass, const struct request *request);
 

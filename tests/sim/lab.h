@@ -5,8 +5,8 @@
 
 #define LAB_USERS 32
 
-/* Not 0, which the scheduler reads as no time at all. */
-#define LAB_EPOCH DAY
+/* As far from 0 as a real clock, since the scheduler reads the earliest times as long ago. */
+#define LAB_EPOCH (20000 * DAY)
 
 /* sched_pass, or a policy to compare it with. */
 typedef int64_t lab_scheduler(const struct sched_world *world, struct sched_job *const *jobs,

@@ -5,27 +5,47 @@
 struct use {
     double used;
     double offered;
+    double idle[MONTH_IDLENESS_COUNT];
 };
+
+static void measure(const struct lab *lab, int64_t duration, struct use *use)
+{
+    uint32_t working = 0;
+    uint32_t smallest = UINT32_MAX; /* of the waiting jobs */
+    bool whole_box_reserved = false;
+    for (size_t i = 0; i < lab->queued; i++) {
+        const struct sched_job *job = lab->queue[i];
+        working += job->state == SCHED_RUNNING ? job->gpu_count : 0;
+        smallest = MIN(smallest, job->state == SCHED_WAITING ? job->gpu_count : UINT32_MAX);
+        whole_box_reserved |= job->decision.reserved && job->gpu_count == WORKLOAD_GPUS;
+    }
+    if (smallest == UINT32_MAX)
+        return;
+    uint32_t idle = WORKLOAD_GPUS - working;
+    enum month_idleness why = smallest == WORKLOAD_GPUS ? MONTH_ONLY_WHOLE_BOX : MONTH_TOO_FEW;
+    if (smallest <= idle)
+        why = whole_box_reserved ? MONTH_KEPT_FOR_WHOLE_BOX : MONTH_KEPT_FOR_OTHER;
+    use->used += (double)duration * working;
+    use->idle[why] += (double)duration * idle;
+    use->offered += (double)duration * WORKLOAD_GPUS;
+}
 
 static struct use play(struct lab *lab, lab_scheduler *scheduler)
 {
     struct use use = {0};
     for (int64_t next; (next = lab_next_event(lab)) != SCHED_NEVER;) {
-        uint32_t working = 0;
-        bool waits = false;
-        for (size_t i = 0; i < lab->queued; i++) {
-            waits |= lab->queue[i]->state == SCHED_WAITING;
-            working += lab->queue[i]->state == SCHED_RUNNING ? lab->queue[i]->gpu_count : 0;
-        }
-        if (waits) {
-            use.used += (double)(next - lab->now) * working;
-            use.offered += (double)(next - lab->now) * WORKLOAD_GPUS;
-        }
+        measure(lab, next - lab->now, &use);
         lab_advance(lab, next);
         lab_decide(lab, scheduler);
         lab_act(lab);
     }
     return use;
+}
+
+static void reveal_run_times(struct lab *lab)
+{
+    for (size_t i = 0; i < lab->count; i++)
+        lab->jobs[i].sched.time_limit = lab->jobs[i].work;
 }
 
 static double load_of(const struct lab *lab)
@@ -79,16 +99,22 @@ struct month_figures month_run(const struct month_trial *trial)
         AUTO(lab_free) struct lab lab;
         workload_make(&lab, &(struct workload){seed, trial->preemptible_sweeps});
         lab.policy = trial->policy;
+        if (trial->clairvoyant)
+            reveal_run_times(&lab);
         figures.jobs += lab.count;
         figures.load += load_of(&lab) / trial->months;
 
         struct use use = play(&lab, trial->scheduler);
         total.used += use.used;
         total.offered += use.offered;
+        for (size_t i = 0; i < MONTH_IDLENESS_COUNT; i++)
+            total.idle[i] += use.idle[i];
         figures.worst_utilisation = MIN(figures.worst_utilisation, use.used / use.offered);
         figures.never_started += collect_waits(&lab, &light, &whole_box);
     }
     figures.utilisation = total.used / total.offered;
+    for (size_t i = 0; i < MONTH_IDLENESS_COUNT; i++)
+        figures.idle[i] = total.idle[i] / total.offered;
     figures.light_median = percentile(&light, 50);
     figures.light_90th = percentile(&light, 90);
     figures.whole_box_median = percentile(&whole_box, 50);

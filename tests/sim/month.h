@@ -5,21 +5,32 @@
 
 #define MONTH_SEEDS 20
 
+/* Why GPUs are idle while some job waits. */
+enum month_idleness {
+    MONTH_KEPT_FOR_WHOLE_BOX, /* a waiting job would fit, but an 8-GPU job has reserved them */
+    MONTH_KEPT_FOR_OTHER,     /* the same for a smaller job, or their jobs are stopping */
+    MONTH_ONLY_WHOLE_BOX,     /* none but 8-GPU jobs wait */
+    MONTH_TOO_FEW,            /* smaller jobs wait too, but none fits */
+    MONTH_IDLENESS_COUNT
+};
+
 struct month_trial {
     lab_scheduler *scheduler;
     struct sched_policy policy;
     double preemptible_sweeps;
-    uint32_t months; /* with the seeds from 1 to this */
+    uint32_t months;  /* with the seeds from 1 to this */
+    bool clairvoyant; /* every job's time limit is its true run time */
 };
 
 /* Over all months together. Each runs on until its last job is done. */
 struct month_figures {
     size_t jobs;
     size_t never_started;
-    double load;              /* GPU time asked for, over what the months have */
-    double utilisation;       /* of GPU time, while some job waits */
-    double worst_utilisation; /* in any one month */
-    int64_t light_median;     /* waits */
+    double load;                       /* GPU time asked for, over what the months have */
+    double utilisation;                /* of GPU time, while some job waits */
+    double worst_utilisation;          /* in any one month */
+    double idle[MONTH_IDLENESS_COUNT]; /* the rest of that time */
+    int64_t light_median;              /* waits */
     int64_t light_90th;
     int64_t whole_box_median;
     int64_t whole_box_longest;

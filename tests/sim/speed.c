@@ -7,6 +7,10 @@
 #define USERS 30
 #define RUNNING 6
 
+/* The daemon keeps each job inside a larger record, and allocates its spec between records. */
+#define RECORD_SIZE 600
+#define BETWEEN_RECORDS 1500
+
 static struct sched_job draw_job(struct dice *dice, enum speed_queue queue)
 {
     if (queue == SPEED_ONE_SWEEP)
@@ -38,11 +42,25 @@ static void fill(struct lab *lab, enum speed_queue queue)
     lab_advance(lab, lab->now);
 }
 
+/* Moves the queue's jobs into `memory`, as far apart as the daemon's are. */
+static void scatter(struct lab *lab, char *memory)
+{
+    struct dice dice = {1};
+    for (size_t i = 0; i < lab->queued; i++) {
+        size_t offset =
+            i * (RECORD_SIZE + BETWEEN_RECORDS) + dice_between(&dice, 0, BETWEEN_RECORDS);
+        lab->queue[i] =
+            memcpy(memory + roundup(offset, 16), lab->queue[i], sizeof(struct sched_job));
+    }
+}
+
 struct speed_figures speed_measure(enum speed_queue queue)
 {
     AUTO(lab_free) struct lab lab;
     lab_init(&lab, 8, RUNNING + SPEED_JOBS);
     fill(&lab, queue);
+    AUTO_FREE char *memory = xcalloc(lab.queued, RECORD_SIZE + BETWEEN_RECORDS);
+    scatter(&lab, memory);
 
     int64_t sorted[PASSES];
     for (size_t i = 0; i < PASSES; i++) {
