@@ -218,8 +218,7 @@ void decide(struct pass *pass, struct sched_job *job)
     wait_for_gpus(pass, &request);
 }
 
-/* Most of a long queue's time is spent here. */
-__attribute__((flatten)) bool decide_if_stuck(const struct pass *pass, struct sched_job *job)
+bool decide_if_stuck(const struct pass *pass, struct sched_job *job)
 {
     struct request request;
     describe(pass, job, &request);

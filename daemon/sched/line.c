@@ -10,14 +10,19 @@
  */
 #define HOURS_PER_GPU 24.0
 
-/* A key's fields, from the least significant. The lowest key goes first. */
+/*
+ * The lowest key goes first. It has a tier, a user and a rank in the first sort, and a tier and a
+ * turn in the second. User and turn lie right below the tier, so that they share a digit with it.
+ */
 #define RANK_BITS 29
-#define USER_SHIFT RANK_BITS
-#define TIER_SHIFT (USER_SHIFT + 16)
+#define TURN_BITS 31
+#define TIER_SHIFT (RANK_BITS + 16)
 #define RANK_MAX ((INT64_C(1) << RANK_BITS) - 1)
+#define TURN_MAX ((INT64_C(1) << TURN_BITS) - 1)
 
 /* A tier is the lift, this bit and the urgency. */
 #define TIER_PREEMPTIBLE 4
+#define TIER_URGENCY 3
 
 #define DIGIT_BITS 11
 #define DIGITS (1 << DIGIT_BITS)
@@ -28,19 +33,27 @@ enum urgency {
     ORDINARY
 };
 
-void line_init(struct line *line, const struct sched_world *world, size_t capacity)
+void line_init(struct line *line, const struct sched_world *world, struct sched_job *const *jobs,
+               size_t count)
 {
+    /* One block, which malloc keeps for the next pass. Two would go back to the kernel. */
+    struct line_entry *entries = xreallocarray(NULL, count, 2 * sizeof(*entries));
     *line = (struct line){
         .world = world,
+        .jobs = jobs,
         .held = xcalloc(world->user_count, sizeof(*line->held)),
-        .entries = xreallocarray(NULL, capacity, sizeof(struct line_entry)),
+        .entries = entries,
+        .spare = entries + count,
+        .user_shift = TIER_SHIFT,
     };
+    for (size_t users = 1; users < world->user_count; users *= 2)
+        line->user_shift--;
 }
 
 void line_free(struct line *line)
 {
     free(line->held);
-    free(line->entries);
+    free(MIN(line->entries, line->spare));
 }
 
 void line_count_held(struct line *line, const struct sched_job *job)
@@ -48,29 +61,28 @@ void line_count_held(struct line *line, const struct sched_job *job)
     line->held[job->user][job->preemptible] += gpu_set_count(job->gpus);
 }
 
-static uint64_t make_key(const struct sched_job *job, enum urgency urgency, uint64_t user,
-                         int64_t rank)
+static enum urgency urgency_of(const struct sched_world *world, const struct sched_job *job)
+{
+    if (job->reserved_since && world->now - job->reserved_since >= world->policy->overtake)
+        return OVERDUE;
+    return job->returning ? RETURNING : ORDINARY;
+}
+
+static uint64_t key_of(const struct line *line, const struct sched_job *job)
 {
     uint64_t tier = (uint64_t)(INT16_MAX - job->lift) << 3 |
-                    (job->preemptible ? TIER_PREEMPTIBLE : 0) | urgency;
-    return tier << TIER_SHIFT | user << USER_SHIFT | (uint64_t)MIN(MAX(rank, 0), RANK_MAX);
-}
-
-static uint64_t key_of(const struct sched_world *world, const struct sched_job *job)
-{
-    /* Overdue jobs share one lane, in which the first to have had the reservation leads. */
-    int64_t reserved_for = world->now - job->reserved_since;
-    if (job->reserved_since && reserved_for >= world->policy->overtake)
-        return make_key(job, OVERDUE, 0, RANK_MAX - reserved_for / SECOND);
+                    (job->preemptible ? TIER_PREEMPTIBLE : 0) | urgency_of(line->world, job);
     /* The odd middle keeps priorities near 0 from differing in more than the lowest digit. */
     int64_t rank = RANK_MAX / 2 + DIGITS / 2 - job->priority;
-    return make_key(job, job->returning ? RETURNING : ORDINARY, job->user, rank);
+    return tier << TIER_SHIFT | (uint64_t)job->user << line->user_shift |
+           (uint64_t)MIN(MAX(rank, 0), RANK_MAX);
 }
 
-void line_add(struct line *line, const struct sched_job *job, size_t index)
+void line_add(struct line *line, size_t index)
 {
+    const struct sched_job *job = line->jobs[index];
     line->entries[line->count] = (struct line_entry){
-        .key = key_of(line->world, job),
+        .key = key_of(line, job),
         .index = (uint32_t)index,
         .arrival = line->count,
         .gpus = MIN(job->gpu_count, SCHED_GPUS_MAX),
@@ -91,36 +103,31 @@ static void sort_by_digit(const struct line_entry *from, struct line_entry *to, 
         to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
-static void swap_entries(struct line *line, struct line_entry **spare)
+static void swap_entries(struct line *line)
 {
     struct line_entry *old = line->entries;
-    line->entries = *spare;
-    *spare = old;
+    line->entries = line->spare;
+    line->spare = old;
 }
 
 /* Stable, so equals stay in the order of submission. Skips the bits in which all keys agree. */
-static void sort_by_key(struct line *line, struct line_entry **spare)
+static void sort_by_key(struct line *line)
 {
     uint64_t varying = 0;
     for (size_t i = 0; i < line->count; i++)
         varying |= line->entries[i].key ^ line->entries[0].key;
     while (varying) {
         unsigned shift = __builtin_ctzll(varying);
-        sort_by_digit(line->entries, *spare, line->count, shift);
-        swap_entries(line, spare);
+        sort_by_digit(line->entries, line->spare, line->count, shift);
+        swap_entries(line);
         varying &= ~((uint64_t)(DIGITS - 1) << shift);
     }
-}
-
-static uint64_t lane_of(const struct line_entry *entry)
-{
-    return entry->key >> USER_SHIFT;
 }
 
 /* In GPU-hours. GPUs that a user would yield count only against their preemptible jobs. */
 static double standing_of(const struct line *line, const struct line_entry *entry)
 {
-    size_t user = lane_of(entry) % SCHED_USERS_MAX;
+    size_t user = entry->key % (UINT64_C(1) << TIER_SHIFT) >> line->user_shift;
     uint32_t held = line->held[user][false];
     if (line_is_preemptible(entry))
         held += line->held[user][true];
@@ -137,39 +144,52 @@ static uint32_t sortable(double standing)
     return number.bits;
 }
 
+/* Of overdue jobs, the first whose clock started leads, whoever owns it. */
+static uint32_t overdue_turn(const struct line *line, const struct line_entry *entry)
+{
+    int64_t waited = (line->world->now - line->jobs[entry->index]->reserved_since) / SECOND;
+    return (uint32_t)MAX(TURN_MAX - waited, 0);
+}
+
 /*
  * Gives each entry, in place of its user and rank, the standing that its user will have by its
- * turn. Writes them in the order of arrival, which then settles ties between users.
+ * turn. Writes them to `spare` in the order of arrival, which then settles ties between users.
+ * Returns whether `entries` are in that order as they are.
  */
-static void key_by_standing(const struct line *line, struct line_entry *out)
+static bool key_by_standing(const struct line *line)
 {
     uint64_t lane = UINT64_MAX;
+    uint64_t last_key = 0;
     double standing = 0;
     uint32_t least = 0;
+    bool in_order = true;
     for (size_t i = 0; i < line->count; i++) {
         struct line_entry entry = line->entries[i];
-        if (lane_of(&entry) != lane) {
-            lane = lane_of(&entry);
+        if (entry.key >> line->user_shift != lane) {
+            lane = entry.key >> line->user_shift;
             standing = standing_of(line, &entry);
             least = 0;
         }
-        uint32_t turn = MAX(sortable(standing), least);
+        uint64_t tier = entry.key >> TIER_SHIFT;
+        uint32_t turn = (tier & TIER_URGENCY) == OVERDUE ? overdue_turn(line, &entry)
+                                                         : MAX(sortable(standing), least);
         least = turn + 1;
         standing += HOURS_PER_GPU * entry.gpus;
-        entry.key = entry.key >> TIER_SHIFT << TIER_SHIFT | turn;
-        out[entry.arrival] = entry;
+        entry.key = (tier << TURN_BITS | turn) << (TIER_SHIFT - TURN_BITS);
+        line->spare[entry.arrival] = entry;
+        in_order &= entry.key > last_key;
+        last_key = entry.key;
     }
+    return in_order;
 }
 
 void line_sort(struct line *line)
 {
-    AUTO_FREE struct line_entry *spare = xreallocarray(NULL, line->count, sizeof(*spare));
-    sort_by_key(line, &spare);
-    if (line->count < 2 || lane_of(&line->entries[0]) == lane_of(&line->entries[line->count - 1]))
+    sort_by_key(line);
+    if (key_by_standing(line))
         return;
-    key_by_standing(line, spare);
-    swap_entries(line, &spare);
-    sort_by_key(line, &spare);
+    swap_entries(line);
+    sort_by_key(line);
 }
 
 bool line_is_preemptible(const struct line_entry *entry)

@@ -15,20 +15,24 @@ struct line_entry {
 
 struct line {
     const struct sched_world *world;
+    struct sched_job *const *jobs;
     uint32_t (*held)[2]; /* for each user, GPUs in ordinary and in preemptible jobs */
     struct line_entry *entries;
+    struct line_entry *spare; /* as many, to sort into */
     size_t count;
+    unsigned user_shift;
     bool has_preemptible;
 };
 
-void line_init(struct line *line, const struct sched_world *world, size_t capacity);
+void line_init(struct line *line, const struct sched_world *world, struct sched_job *const *jobs,
+               size_t count);
 void line_free(struct line *line);
 
 /* Counts GPUs that a job has now against its owner. */
 void line_count_held(struct line *line, const struct sched_job *job);
 
-/* Adds a waiting job. Indexes must rise. */
-void line_add(struct line *line, const struct sched_job *job, size_t index);
+/* Adds one of the jobs, which waits. Indexes must rise. */
+void line_add(struct line *line, size_t index);
 
 /* Puts `entries` in order. */
 void line_sort(struct line *line);

@@ -1,9 +1,6 @@
 /* Which GPUs suit a job, whether or not they are free. */
 #include "daemon/sched/match.h"
 
-/* Grace beyond this counts as running time, so that it cannot stretch a short job. */
-#define FREE_GRACE MINUTE
-
 static const char *model_of(const struct sched_gpu *gpu)
 {
     return gpu->model ? gpu->model : "";
@@ -69,10 +66,4 @@ gpu_set match_kept(const struct sched_world *world)
     gpu_set present = world->box->present;
     uint32_t count = gpu_set_count(present);
     return present & ~gpu_set_lowest(present, count - MIN(count, world->policy->short_gpus));
-}
-
-bool match_is_short(const struct sched_policy *policy, const struct sched_job *job)
-{
-    return job->time_limit &&
-           job->time_limit + MAX(job->grace - FREE_GRACE, 0) <= policy->short_time;
 }

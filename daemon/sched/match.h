@@ -32,7 +32,12 @@ gpu_set match_all(const struct pools *pools);
 /* The GPUs that are kept for short jobs. */
 gpu_set match_kept(const struct sched_world *world);
 
-bool match_is_short(const struct sched_policy *policy, const struct sched_job *job);
+/* Grace beyond a minute counts as running time, so that it cannot stretch a short job. */
+static inline bool match_is_short(const struct sched_policy *policy, const struct sched_job *job)
+{
+    int64_t length = job->time_limit + MAX(job->grace - MINUTE, 0);
+    return (job->time_limit != 0) & (length <= policy->short_time);
+}
 
 /* Those of `kept` that the job may not use. */
 static inline gpu_set match_barred(const struct sched_policy *policy, gpu_set kept,

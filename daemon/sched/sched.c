@@ -3,17 +3,23 @@
 
 #include "daemon/sched/decide.h"
 #include "daemon/sched/forecast.h"
+#include "daemon/sched/kinds.h"
 #include "daemon/sched/line.h"
 #include "daemon/sched/preemption.h"
 
 /* The front of the line, where every job is decided in its turn and told when it should start. */
 #define FRONT 1000
 
+/* Stands for the place of a job that needs no GPUs. */
+#define NO_PLACE UINT32_MAX
+
 /* Shares drift while jobs run, and can move a job that fits ahead of the reservation. */
 #define DRIFT_INTERVAL (10 * MINUTE)
 
 /* Jobs lie scattered in memory, so each is fetched this many steps before it is needed. */
 #define FETCH_AHEAD 16
+#define FETCH_BATCH 256
+#define CACHE_LINE 64
 
 static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_t other)
 {
@@ -22,19 +28,34 @@ static void set_aside(struct sched_job *job, enum sched_verdict verdict, uint64_
 }
 
 /* GCC drops a call that only prefetches, unless it is inlined first. */
-static inline __attribute__((always_inline)) void fetch_ahead(struct sched_job *const *jobs,
-                                                              size_t at, size_t count)
+#define FETCHER static inline __attribute__((always_inline))
+
+/* Fetches a job from byte `from` to the end of its decision. */
+FETCHER void fetch(const struct sched_job *job, size_t from)
 {
-    const char *job = (const char *)jobs[MIN(at + FETCH_AHEAD, count - 1)];
-    for (size_t offset = 0; offset < sizeof(struct sched_job); offset += 64)
-        __builtin_prefetch(job + offset);
+    const size_t last = offsetof(struct sched_job, decision.reserved);
+    for (size_t offset = from; offset < last; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)job + offset);
+    __builtin_prefetch((const char *)job + last);
 }
 
-static void survey(struct pass *pass, struct line *line, struct sched_job *const *jobs,
-                   size_t count)
+/* Asking for the first lines of many jobs at once lets the CPU look their pages up side by side. */
+FETCHER void fetch_ahead(struct sched_job *const *jobs, size_t at, size_t count, size_t from)
+{
+    size_t ahead = at + FETCH_AHEAD;
+    if (ahead >= count)
+        return;
+    if (at % FETCH_BATCH == 0)
+        for (size_t i = ahead; i < MIN(ahead + FETCH_BATCH, count); i++)
+            __builtin_prefetch((const char *)jobs[i] + from);
+    fetch(jobs[ahead], from + CACHE_LINE);
+}
+
+static void survey(struct pass *pass, struct line *line, struct kinds *kinds,
+                   struct sched_job *const *jobs, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        fetch_ahead(jobs, i, count);
+        fetch_ahead(jobs, i, count, 0);
         struct sched_job *job = jobs[i];
         if (job->state != SCHED_WAITING) {
             set_aside(job, SCHED_UNDECIDED, 0);
@@ -45,7 +66,8 @@ static void survey(struct pass *pass, struct line *line, struct sched_job *const
         } else if (job->dependency) {
             set_aside(job, SCHED_WAIT_DEPENDENCY, job->dependency);
         } else {
-            line_add(line, job, i);
+            line_add(line, i);
+            kinds_add(kinds, pass, job, i);
         }
     }
     preemption_find_borrowed(pass);
@@ -64,6 +86,9 @@ static void watch_the_clock(struct pass *pass, const struct sched_job *job)
 static uint32_t decide_front(struct pass *pass, const struct line *line,
                              struct sched_job *const *jobs)
 {
+    for (size_t i = 0; i < MIN(line->count, FRONT); i++)
+        fetch(jobs[line->entries[i].index], 0);
+
     uint32_t place = 0;
     for (size_t i = 0; i < MIN(line->count, FRONT); i++) {
         struct sched_job *job = jobs[line->entries[i].index];
@@ -76,35 +101,63 @@ static uint32_t decide_front(struct pass *pass, const struct line *line,
 }
 
 /*
- * To visit a long line in its order is to miss the cache at every job. Nearly all of those at the
- * back can only wait, whatever their order, so they are told so in the order of their ids. The
- * few that are left then get their turns.
+ * Turns away the jobs that can only wait, whatever their order, and clears their `places`. Returns
+ * how many those were. Those of a kind that is stuck are written to, but never read.
  */
-static void decide_back(struct pass *pass, const struct line *line, struct sched_job *const *jobs,
+static size_t turn_away(struct pass *pass, const struct kinds *kinds, struct sched_job *const *jobs,
+                        size_t count, uint32_t *places)
+{
+    size_t stuck = 0;
+    bool behind_reservation = false;
+    for (size_t i = 0; i < count; i++) {
+        fetch_ahead(jobs, i, count, offsetof(struct sched_job, decision));
+        size_t ahead = MIN(i + FETCH_AHEAD, count - 1);
+        if (!kinds_decision(kinds, ahead))
+            fetch(jobs[ahead], 0);
+        if (!places[i])
+            continue;
+        const struct sched_decision *decision = kinds_decision(kinds, i);
+        if (decision) {
+            jobs[i]->decision = *decision;
+            behind_reservation |= decision->verdict == SCHED_WAIT_RESERVATION;
+        } else if (decide_if_stuck(pass, jobs[i])) {
+            watch_the_clock(pass, jobs[i]);
+        } else {
+            continue;
+        }
+        jobs[i]->decision.place = places[i] == NO_PLACE ? 0 : places[i];
+        places[i] = 0;
+        stuck++;
+    }
+    if (behind_reservation)
+        pass_wake_at(pass, pass->now + DRIFT_INTERVAL);
+    return stuck;
+}
+
+/*
+ * To visit a long line in its order is to miss the cache at every job. Nearly all of those at the
+ * back are turned away in the order of their ids. The few that are left then get their turns.
+ */
+static void decide_back(struct pass *pass, const struct line *line, struct kinds *kinds,
                         size_t count, uint32_t place)
 {
-    AUTO_FREE uint32_t *undecided = xcalloc(count, sizeof(*undecided)); /* their places */
+    AUTO_FREE uint32_t *places = xcalloc(count, sizeof(*places)); /* of the undecided */
     for (size_t i = FRONT; i < line->count; i++)
-        undecided[line->entries[i].index] = line->entries[i].gpus ? ++place : UINT32_MAX;
+        places[line->entries[i].index] = line->entries[i].gpus ? ++place : NO_PLACE;
 
-    for (size_t i = 0; i < count; i++) {
-        fetch_ahead(jobs, i, count);
-        if (undecided[i] && decide_if_stuck(pass, jobs[i])) {
-            jobs[i]->decision.place = jobs[i]->gpu_count ? undecided[i] : 0;
-            watch_the_clock(pass, jobs[i]);
-            undecided[i] = 0;
-        }
-    }
-    for (size_t i = FRONT; i < line->count; i++) {
+    kinds_decide(kinds, pass);
+    size_t left = line->count - FRONT - turn_away(pass, kinds, line->jobs, count, places);
+    for (size_t i = FRONT; left; i++) {
         size_t index = line->entries[i].index;
-        if (!undecided[index])
+        if (!places[index])
             continue;
-        struct sched_job *job = jobs[index];
+        left--;
+        struct sched_job *job = line->jobs[index];
         decide(pass, job);
         if (job->decision.verdict == SCHED_START)
             pass_wake_at(pass, pass->now); /* the others' places and reasons are out of date */
         else if (job->gpu_count)
-            job->decision.place = undecided[index];
+            job->decision.place = places[index];
         watch_the_clock(pass, job);
     }
 }
@@ -151,14 +204,17 @@ int64_t sched_pass(const struct sched_world *world, struct sched_job *const *job
 {
     AUTO(pass_free) struct pass pass;
     AUTO(line_free) struct line line;
+    AUTO(kinds_free) struct kinds kinds = {0};
     pass_init(&pass, world);
-    line_init(&line, world, count);
+    line_init(&line, world, jobs, count);
+    if (count > FRONT)
+        kinds_init(&kinds, count);
 
-    survey(&pass, &line, jobs, count);
+    survey(&pass, &line, &kinds, jobs, count);
     line_sort(&line);
     uint32_t place = decide_front(&pass, &line, jobs);
     if (line.count > FRONT)
-        decide_back(&pass, &line, jobs, count, place);
+        decide_back(&pass, &line, &kinds, count, place);
     if (line.has_preemptible)
         lend_idle_gpus(&pass, &line, jobs);
     forecast_starts(&pass, &line, jobs);

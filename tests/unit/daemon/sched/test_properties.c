@@ -10,6 +10,7 @@
 
 #define SEEDS 200
 #define JOBS 50
+#define LONG_QUEUE 3000
 #define USERS 4
 #define MOST_PASSES 10000
 
@@ -117,11 +118,21 @@ static size_t play(property *check)
     return cases;
 }
 
+/* Rare labs, in which the mere start of a preemptible job could let another job stop it. */
+static const uint64_t hard_seeds[] = {329, 595, 697, 840, 997, 1140, 1749, 4130};
+
+/* SCHED_SEEDS in the environment asks for a longer search. */
 static void holds_and_every_job_starts(void **state)
 {
     size_t cases = 0;
-    for (seed = 1; seed <= SEEDS; seed++)
+    const char *wanted = getenv("SCHED_SEEDS");
+    uint64_t seeds = wanted ? strtoull(wanted, NULL, 10) : SEEDS;
+    for (seed = 1; seed <= seeds; seed++)
         cases += play((property *)*state);
+    for (size_t i = 0; i < COUNT_OF(hard_seeds); i++) {
+        seed = hard_seeds[i];
+        cases += play((property *)*state);
+    }
     assert_true(cases >= 100);
 }
 
@@ -307,6 +318,52 @@ static size_t every_wait_has_a_reason_and_its_own_place(struct lab *lab)
     return cases;
 }
 
+static void queue_thousands(struct lab *lab, bool each_its_own_kind)
+{
+    struct dice dice = {seed};
+    lab_init(lab, 8, LONG_QUEUE);
+    lab->policy.overtake = dice_between(&dice, 0, 1) * HOUR;
+    lab->policy.short_gpus = dice_chance(&dice, 0.3);
+    lab->users[0].quota = dice_between(&dice, 0, 6);
+    lab->box.gpus[0].model = dice_chance(&dice, 0.3) ? "Tesla T4" : lab->box.gpus[1].model;
+    while (lab->count < LONG_QUEUE) {
+        struct sched_job job = draw_job(&dice, lab);
+        /* Small jobs are rare, and come last, so that free GPUs are left for the back. */
+        if (job.gpu_count < 3 && !dice_chance(&dice, 0.05))
+            continue;
+        job.priority = (int32_t)job.gpu_count;
+        job.grace = job.grace > 5 * MINUTE ? 10 * MINUTE : 0;
+        job.sweep = job.sweep || !each_its_own_kind ? job.sweep : USERS + 1 + lab->count;
+        lab_add(lab, job, lab->now, dice_between(&dice, MINUTE, 4 * HOUR));
+    }
+}
+
+/* A sweep of one job without a max_parallel changes nothing, but that no other job is like it. */
+static void like_jobs_are_decided_as_they_would_be_one_by_one(void **state)
+{
+    for (seed = 1; seed <= 20; seed++) {
+        struct lab labs[2];
+        queue_thousands(&labs[0], false);
+        queue_thousands(&labs[1], true);
+        for (size_t pass = 0; pass < 20; pass++) {
+            for (struct lab *lab = labs; lab < labs + 2; lab++) {
+                lab_advance(lab, lab_next_event(lab));
+                lab_decide(lab, sched_pass);
+                lab_act(lab);
+            }
+            REQUIRE(labs[0].next_pass == labs[1].next_pass);
+            for (size_t i = 0; i < LONG_QUEUE; i++) {
+                const struct sched_decision *a = &labs[0].jobs[i].sched.decision;
+                const struct sched_decision *b = &labs[1].jobs[i].sched.decision;
+                REQUIRE(a->verdict == b->verdict && a->count == b->count && a->gpus == b->gpus);
+                REQUIRE(a->other == b->other && a->place == b->place && a->reserved == b->reserved);
+            }
+        }
+        lab_free(&labs[0]);
+        lab_free(&labs[1]);
+    }
+}
+
 #define PROPERTY(check)                                                                   \
     {                                                                                     \
         .name = #check, .test_func = holds_and_every_job_starts, .initial_state = (check) \
@@ -323,6 +380,7 @@ int main(void)
         PROPERTY(no_job_is_preempted_as_soon_as_it_starts),
         PROPERTY(no_reservation_waits_for_an_outside_process),
         PROPERTY(every_wait_has_a_reason_and_its_own_place),
+        cmocka_unit_test(like_jobs_are_decided_as_they_would_be_one_by_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

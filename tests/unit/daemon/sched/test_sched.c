@@ -93,6 +93,39 @@ static void overtaking_ends_even_if_small_jobs_never_do(void **state)
     assert_int_equal(large->state, SCHED_RUNNING);
 }
 
+static void whole_box_jobs_share_an_emptying_but_only_two_each(void **state)
+{
+    LAB(8);
+    lab.policy.overtake = HOUR;
+    lab.users[BEN].usage = lab.users[CY].usage = 1e6;
+    SUBMIT(2 * HOUR, .user = ADA, .gpu_count = 1);
+    run_for(&lab, 0);
+    struct sched_job *bens[5];
+    for (size_t i = 0; i < COUNT_OF(bens); i++)
+        bens[i] = SUBMIT(HOUR, .user = BEN, .gpu_count = 8);
+    run_for(&lab, 90 * MINUTE);
+    struct sched_job *cys = SUBMIT(HOUR, .user = CY, .gpu_count = 8);
+    struct sched_job *small = SUBMIT(HOUR, .user = ADA, .gpu_count = 1);
+    run_for(&lab, DAY);
+    assert_int_equal(bens[0]->started_at, LAB_EPOCH + 2 * HOUR);
+    assert_int_equal(bens[1]->started_at, LAB_EPOCH + 3 * HOUR);
+    assert_int_equal(cys->started_at, LAB_EPOCH + 4 * HOUR);
+    assert_int_equal(small->started_at, LAB_EPOCH + 5 * HOUR);
+}
+
+static void a_whole_box_job_has_a_clock_behind_its_owners_other_blocked_job(void **state)
+{
+    LAB(4);
+    SUBMIT(FOR_EVER, .gpu_count = 3);
+    struct sched_job *first = SUBMIT(HOUR, .gpu_count = 2);
+    struct sched_job *second = SUBMIT(HOUR, .gpu_count = 2);
+    struct sched_job *whole = SUBMIT(HOUR, .gpu_count = 4);
+    run_for(&lab, lab.policy.overtake);
+    assert_int_equal(first->decision.place, 1);
+    assert_int_equal(whole->decision.place, 2);
+    assert_int_equal(second->decision.place, 3);
+}
+
 static void limits_give_start_times_and_allow_backfill_from_far_back(void **state)
 {
     LAB(4);
@@ -261,6 +294,8 @@ int main(void)
         cmocka_unit_test(a_long_queue_does_not_delay_a_colleagues_first_job),
         cmocka_unit_test(lift_then_return_then_share_then_priority_order_the_line),
         cmocka_unit_test(overtaking_ends_even_if_small_jobs_never_do),
+        cmocka_unit_test(whole_box_jobs_share_an_emptying_but_only_two_each),
+        cmocka_unit_test(a_whole_box_job_has_a_clock_behind_its_owners_other_blocked_job),
         cmocka_unit_test(limits_give_start_times_and_allow_backfill_from_far_back),
         cmocka_unit_test(only_the_youngest_needed_job_is_preempted_and_it_comes_back),
         cmocka_unit_test(a_loan_under_a_reservation_is_recalled_in_time),
