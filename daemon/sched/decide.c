@@ -1,6 +1,7 @@
 /* Decides for one waiting job, given all that the jobs ahead of it were granted. */
 #include "daemon/sched/decide.h"
 
+#include "daemon/sched/overtaking.h"
 #include "daemon/sched/placement.h"
 #include "daemon/sched/preemption.h"
 #include "daemon/sched/reservation.h"
@@ -86,10 +87,11 @@ static bool waits_for_quota(const struct pass *pass, struct sched_job *job)
     return false;
 }
 
+/* The quota comes before ports and sweeps, so that a loan cannot change who waits behind whom. */
 static bool waits_for_limits(const struct pass *pass, const struct request *request)
 {
-    return waits_for_box(pass, request) || waits_for_sweep(pass, request->job) ||
-           waits_for_port(pass, request->job) || waits_for_quota(pass, request->job);
+    return waits_for_box(pass, request) || waits_for_quota(pass, request->job) ||
+           waits_for_sweep(pass, request->job) || waits_for_port(pass, request->job);
 }
 
 static bool is_first_at_quota(const struct pass *pass, const struct sched_job *job)
@@ -136,6 +138,7 @@ static bool try_start(struct pass *pass, const struct request *request)
         .free = pass->free,
         .preferred = match_is_short(pass->world->policy, job) ? pass->kept : 0,
     };
+    overtaking_note_start(pass, request);
     return start_on(pass, job, placement_choose(pass->world->box, &placement));
 }
 
@@ -211,12 +214,11 @@ void decide(struct pass *pass, struct sched_job *job)
         return;
     if (pass->reservation.job ? claim_behind(pass, &request) : claim_or_reserve(pass, &request))
         return;
-    reservation_start_clock(pass, &request);
+    overtaking_note_blocked(pass, &request);
     wait_for_gpus(pass, &request);
 }
 
-/* Most of a long queue's time is spent here. */
-__attribute__((flatten)) bool decide_if_stuck(const struct pass *pass, struct sched_job *job)
+bool decide_if_stuck(const struct pass *pass, struct sched_job *job)
 {
     struct request request;
     describe(pass, job, &request);
@@ -232,6 +234,11 @@ __attribute__((flatten)) bool decide_if_stuck(const struct pass *pass, struct sc
 
 bool decide_loan(struct pass *pass, struct sched_job *job)
 {
+    /* The youngest jobs count as beyond the quota, and ids tell those of one instant apart. */
+    if (job->id < pass->holdings[job->user].just_started) {
+        pass_wake_at(pass, pass->now + 1);
+        return false;
+    }
     struct request request;
     describe(pass, job, &request);
     struct sched_decision waiting = job->decision;
