@@ -21,6 +21,7 @@ STOP, GO, LEASE = 1, 5, 6
 CANCEL, TIME_LIMIT, HUNG, LEASE_ENDED = 1, 2, 5, 9
 RANK_ENV, WORKDIR, ENV, OUTPUT, SEED, TIME_LIMIT_KEY = 9, 10, 11, 14, 15, 18
 RESUME, EXPECT, HANG_TIMEOUT = 24, 27, 28
+RANK_COUNT = 8
 SECOND = 1_000_000
 HOUR = 3600 * SECOND
 
@@ -195,7 +196,9 @@ def test_a_part_reports_a_stall_and_leaves_the_verdict_to_its_owner(make_part, f
 
 
 def test_a_part_of_bystanders_ends_when_told(make_part):
-    part = go(make_part(1, "echo 'RuntimeError: Connection closed by peer'; exit 1"))
+    part = go(
+        make_part(1, "echo 'RuntimeError: Connection closed by peer'; exit 1", {RANK_COUNT: 1})
+    )
     report = part.until(lambda report: 4 in decode(report.get(RANKS, b"")))
     assert ENDED_AT not in report and STOP_CAUSE not in report
     part.send({STOP: CANCEL})
