@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from bench import Bench, for_each
-from launchers import Launcher
+from launchers import Dtrain, Launcher
 from processes import Failure
 from report import Measure, figure
 
@@ -55,6 +55,8 @@ def useful_share(launcher: Launcher, seconds: int) -> float:
         return seconds / launcher.time(command, patience=seconds + 90)
     except Failure as failure:
         print(f"{launcher.name}: {failure}", file=sys.stderr)
+        if isinstance(launcher, Dtrain):  # whose job outlives its client
+            launcher.daemon.run("cancel", launcher.last_job())
         return 0
 
 
