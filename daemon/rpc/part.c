@@ -2,15 +2,13 @@
 #include <fcntl.h>
 
 #include "common/log_reader.h"
-#include "common/spec.h"
-#include "common/text.h"
 #include "daemon/cluster/peers.h"
 #include "daemon/gang/intake.h"
 #include "daemon/gang/news.h"
+#include "daemon/gang/scrutiny.h"
 #include "daemon/rpc/rpc.h"
 
 #define LOG_POLL_INTERVAL (100 * MILLISECOND)
-#define TOKEN_MAX 48
 
 struct poll {
     struct call *call;
@@ -141,46 +139,6 @@ static void start_poll(struct call *call, struct part *part)
     wake(poll);
 }
 
-static int validate_spec(const Spec *spec, struct error *error)
-{
-    if (spec->base.n_unknown_fields)
-        return error_say(error, -EINVAL,
-                         "the job has a key that dtraind " DTRAIN_VERSION
-                         " does not know; upgrade it");
-    if (spec->sweep)
-        return error_say(error, -EINVAL, "a part cannot be a sweep");
-    return spec_validate(spec, error);
-}
-
-static int validate_order(const PartOrder *order, struct error *error)
-{
-    if (!order->spec || !order->submitter || order->nodes != spec_node_count(order->spec) ||
-        order->node_rank >= order->nodes || order->checkpoints_age < 0)
-        return error_say(error, -EINVAL, "a part needs a spec, a submitter and its place");
-    int r = validate_spec(order->spec, error);
-    return r < 0 ? r : spec_validate_submitter(order->submitter, order->spec, error);
-}
-
-static bool is_short_word(const char *text, size_t most)
-{
-    return *text && strlen(text) <= most && text_is_printable(text);
-}
-
-static int validate(const PartRequest *request, struct error *error)
-{
-    const PartKey *key = request->key;
-    if (request->survey)
-        return validate_spec(request->survey, error);
-    if (!key || !is_short_word(key->owner, SPEC_HOST_MAX) || !is_short_word(key->token, TOKEN_MAX))
-        return error_say(error, -EINVAL, "a part needs an owner and a token");
-    if (request->lease <= 0 || request->lease > DAY)
-        return error_say(error, -EINVAL, "a lease lasts from a moment to a day");
-    if (!protobuf_c_enum_descriptor_get_value(&stop_cause__descriptor, (int)request->stop) ||
-        request->time_limit > 100 * (365 * DAY))
-        return error_say(error, -EINVAL, "a part cannot be stopped in that way");
-    return request->create ? validate_order(request->create, error) : 0;
-}
-
 static void handle_part(struct call *call, const struct job *unused)
 {
     const PartRequest *request = call->request->part;
@@ -188,7 +146,7 @@ static void handle_part(struct call *call, const struct job *unused)
     struct error error;
     if (caller->uid == CALLER_NOBODY) {
         call_refuse(call, REFUSAL_KIND__DENIED, "a part is run for a user");
-    } else if (validate(request, &error) < 0) {
+    } else if (scrutiny_check(request, &error) < 0) {
         call_refuse_with(call, REFUSAL_KIND__BAD_SPEC, &error);
     } else if (request->survey) {
         PartReply *reply = call->reply.part = wire_new(&call->arena, &part_reply__descriptor);

@@ -62,11 +62,13 @@ static void start_daemon(struct sim_world *world, struct sim_box *box)
 
 static void start_ranks(struct sim_world *world, struct sim_part *part)
 {
-    sim_require(world, !part->has_run, "a part ran twice");
     sim_require(world, part->key.attempt == world->jobs[part->key.job].attempt,
                 "a part started after its attempt had ended");
     for (struct sim_box *box = world->boxes; box < world->boxes + BOX_COUNT; box++) {
         PART_FOREACH(other, box) {
+            bool is_twin = other->key.job == part->key.job && other->node_rank == part->node_rank &&
+                           other->key.attempt == part->key.attempt;
+            sim_require(world, !is_twin || !other->has_run, "a node of an attempt ran twice");
             bool is_rival =
                 other->key.job == part->key.job && other->key.attempt != part->key.attempt;
             sim_require(world, !is_rival || other->phase != PART_PHASE__UNDER_WAY,
@@ -75,7 +77,8 @@ static void start_ranks(struct sim_world *world, struct sim_part *part)
     }
     part->phase = PART_PHASE__UNDER_WAY;
     part->has_run = true;
-    part->ends_at = world->now + dice_between(&world->dice, SECOND, 2 * LEASE);
+    part->ends_at =
+        world->now + dice_between(&world->dice, SECOND, world->is_calm ? LEASE : 4 * LEASE);
 }
 
 static struct sim_part *open_part(struct sim_world *world, struct sim_box *box, struct sim_key key)
@@ -113,6 +116,8 @@ void sim_box_receive(struct sim_world *world, const struct sim_message *message)
     struct sim_box *box = &world->boxes[message->box];
     struct sim_part *part = open_part(world, box, message->key);
     struct sim_message reply = *message;
+    if (message->orders.create)
+        part->node_rank = message->node_rank;
     PartRequest request = PART_REQUEST__INIT;
     request.lease = LEASE;
     request.stamp = &reply.stamp;

@@ -25,6 +25,8 @@ static void post(struct sim_world *world, struct sim_message message, int64_t lo
 
 void sim_send(struct sim_world *world, struct sim_message message)
 {
+    if (!sim_connects(world, world->jobs[message.key.job].box, message.box))
+        return;
     double luck = world->is_calm ? 1 : dice_unit(&world->dice);
     if (luck > 0.06)
         post(world, message, 0);
@@ -41,8 +43,6 @@ static void deliver(struct sim_world *world)
         struct sim_message message = world->messages[i];
         if (message.arrives_at > world->now)
             world->messages[kept++] = message;
-        else if (!sim_connects(world, world->jobs[message.key.job].box, message.box))
-            continue;
         else if (message.is_reply)
             sim_job_receive(world, &message);
         else if (world->boxes[message.box].life)

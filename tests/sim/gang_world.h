@@ -34,6 +34,7 @@ struct sim_message {
 /* Each needs the whole of its box. */
 struct sim_part {
     struct sim_key key;
+    unsigned node_rank;
     bool has_tenancy; /* which a crash takes */
     struct tenancy tenancy;
 
