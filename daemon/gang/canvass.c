@@ -126,10 +126,10 @@ struct canvass *canvass_start(struct daemon *daemon, const char *user, const Spe
         const char *node = peer ? peer->name : spec->hosts[i];
         canvass->questions[i] =
             (struct question){canvass, arena_strdup(&canvass->arena, node ?: "")};
-        if (node)
-            ask(&canvass->questions[i], daemon, user, &request);
-        else
+        if (peer && !peer->name)
             note_obstacle(canvass, peer->address, "it has not answered yet");
+        else
+            ask(&canvass->questions[i], daemon, user, &request);
     }
     return canvass;
 }

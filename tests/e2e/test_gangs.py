@@ -173,6 +173,11 @@ def test_a_job_for_any_box_takes_the_first_that_has_room(cluster, gate):
     assert boxes_of(box1.logs(job)) == ["box3"]
 
 
+def test_any_box_is_this_one_where_there_is_no_cluster(make_daemon, owner):
+    daemon = make_daemon(virtual_gpus=1, user=owner, cgroup="none")
+    assert "world of 1" in daemon.finish(command="echo world of $WORLD_SIZE", hosts="any")
+
+
 def test_a_sweep_spreads_over_the_boxes(cluster, gate):
     box1 = cluster[0]
     spec = {"command": gate.then("echo {{n}}"), "gpus": 1, "hosts": "any"}

@@ -1,8 +1,9 @@
 /* A make-believe box: real tenancies, in front of a queue and shims that are a few lines each. */
 #include "tests/sim/gang_world.h"
 
-#define PART_FOREACH(part, box) \
-    for (struct sim_part *part = (box)->parts; (part) < (box)->parts + (box)->part_count; (part)++)
+#define PART_FOREACH(part, box)                                                              \
+    for (struct sim_part * (part) = (box)->parts; (part) < (box)->parts + (box)->part_count; \
+         (part)++)
 
 int64_t sim_box_clock(const struct sim_world *world, const struct sim_box *box)
 {

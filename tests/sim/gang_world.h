@@ -96,7 +96,7 @@ bool sim_connects(const struct sim_world *world, unsigned from, unsigned to);
 int64_t sim_box_clock(const struct sim_world *world, const struct sim_box *box);
 unsigned sim_box_load(const struct sim_box *box); /* its parts that hold it, or wait for it */
 void sim_box_crash(struct sim_world *world, struct sim_box *box, bool loses_power);
-void sim_box_receive(struct sim_world *world, const struct sim_message *request);
+void sim_box_receive(struct sim_world *world, const struct sim_message *message);
 void sim_box_tick(struct sim_world *world, struct sim_box *box);
 
 /* gang_job.c */

@@ -7,9 +7,10 @@
 #include <cmocka.h>
 
 #define AUTO_JOB AUTO(job_clear)
-#define RANK(...) (&(Rank){PROTOBUF_C_MESSAGE_INIT(&rank__descriptor), __VA_ARGS__})
-#define REPORT(...) \
-    (&(Report){PROTOBUF_C_MESSAGE_INIT(&report__descriptor), .ended_at = 9, __VA_ARGS__})
+#define RANK(...) (&(Rank){PROTOBUF_C_MESSAGE_INIT(&rank__descriptor), .node = "", __VA_ARGS__})
+#define REPORT(...)                                                                            \
+    (&(Report){PROTOBUF_C_MESSAGE_INIT(&report__descriptor), .ended_at = 9, .blamed_node = "", \
+               __VA_ARGS__})
 #define RANKS(...) .ranks = (Rank *[]){__VA_ARGS__}, .n_ranks = COUNT_OF(((Rank *[]){__VA_ARGS__}))
 
 static struct job queued_job(void)
