@@ -10,11 +10,15 @@
 #define CIPHER "TLS_AES_128_GCM_SHA256"
 #define CIPHER_ID "\x13\x01"
 
+/* Each costs a lookup before anything is proved. Ours offer one, twice if they must retry. */
+#define NAMES_MAX 2
+
 struct tls {
     SSL *ssl;
     struct tls_key key;
     tls_find_fn *find;
     void *context;
+    unsigned names_tried;
 };
 
 /* Setting OpenSSL up fails only if it is out of memory or broken. */
@@ -52,7 +56,7 @@ static int find_key(SSL *ssl, const unsigned char *name, size_t length, SSL_SESS
     struct tls *tls = SSL_get_app_data(ssl);
     struct tls_key key = {0};
     *session = NULL;
-    if (length >= sizeof key.name || memchr(name, '\0', length))
+    if (tls->names_tried++ >= NAMES_MAX || length >= sizeof key.name || memchr(name, '\0', length))
         return 1;
     memcpy(key.name, name, length);
     if (tls->find(tls->context, &key)) {

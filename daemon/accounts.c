@@ -35,6 +35,14 @@ uint32_t accounts_index(struct daemon *daemon, uid_t uid, const char *name)
     return index;
 }
 
+const struct account *accounts_find(const struct accounts *accounts, const char *name)
+{
+    for (size_t i = 0; i < accounts->count; i++)
+        if (streq(accounts->items[i].name, name))
+            return &accounts->items[i];
+    return NULL;
+}
+
 void accounts_count_job(struct daemon *daemon, const struct job *job, int sign)
 {
     uint32_t index = accounts_index(daemon, job->uid, job->user);

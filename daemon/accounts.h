@@ -34,6 +34,9 @@ int accounts_load(struct daemon *daemon, struct error *error);
 /* The index of a user's account, which is opened if there is none. */
 uint32_t accounts_index(struct daemon *daemon, uid_t uid, const char *name);
 
+/* The account of that name, or NULL. */
+const struct account *accounts_find(const struct accounts *accounts, const char *name);
+
 /* Counts a job against its owner if `sign` is 1, and takes that back if it is -1. */
 void accounts_count_job(struct daemon *daemon, const struct job *job, int sign);
 

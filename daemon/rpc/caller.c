@@ -5,6 +5,7 @@
 #include <pwd.h>
 #include <sys/socket.h>
 
+#include "common/text.h"
 #include "daemon/loop.h"
 
 #define ACCOUNT_SIZE_MAX (64 * KIB)
@@ -22,6 +23,7 @@ struct lookup {
     uid_t uid;  /* likewise */
     char *home;
     bool found;
+    bool disabled;
     bool in_admins;
 };
 
@@ -99,6 +101,8 @@ static void find_account(void *context)
     }
     lookup->found = true;
     lookup->uid = account->pw_uid;
+    lookup->disabled = text_ends_with(account->pw_shell, "/nologin") ||
+                       text_ends_with(account->pw_shell, "/false");
     lookup->home = xstrdup(account->pw_dir);
     if (lookup->name)
         lookup->in_admins = lookup->admins.name && account_has_group(account, lookup->admins.gid);
@@ -115,6 +119,8 @@ static const char *objection(const struct lookup *lookup)
     if (caller->uid != CALLER_NOBODY && caller->uid != lookup->uid)
         return arena_printf(lookup->arena, "the token is for an earlier account named %s on %s",
                             lookup->name, box);
+    if (lookup->disabled && !caller->is_self)
+        return arena_printf(lookup->arena, "%s may not log in on %s", lookup->name, box);
     if (lookup->uid == 0 && !caller->is_self && !lookup->config->peer_root)
         return arena_printf(lookup->arena,
                             "%s lets no one act as root over TCP; work as another user, or turn "

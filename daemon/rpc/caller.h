@@ -14,7 +14,7 @@ struct caller {
     const char *turned_away; /* why the user that was named is nobody here; else NULL */
 
     /* These last as long as the call, and are "" if there is none. */
-    const char *user;      /* for the Unix socket, known only if TCP or a cluster is set up */
+    const char *user;      /* for the Unix socket, known only for a request that needs it */
     const char *home;      /* of a remote caller */
     const char *node;      /* the peer's name */
     const char *address;   /* the numeric address at which a peer reached this box */

@@ -124,10 +124,29 @@ static struct caller caller_of(const struct connection *connection, const Reques
     return caller;
 }
 
-/* A box that stands alone never waits for the account database. */
-static bool needs_lookup(const struct config *config, const struct caller *caller)
+/* A lease must not hang on the account database, so a part that is here goes by its user's name. */
+static bool identify_renewal(struct call *call)
 {
-    return caller->is_remote ? !is_empty(caller->user) : config->listen || config->cluster_key;
+    const Request *request = call->request;
+    if (!call->caller.is_peer || request->body_case != REQUEST__BODY_PART ||
+        request->part->create || request->part->survey)
+        return false;
+    const struct account *account = accounts_find(&call->daemon->accounts, call->caller.user);
+    if (!account || account->uid == 0 || account->jobs == 0)
+        return false;
+    call->caller.uid = account->uid;
+    return true;
+}
+
+/* A local caller's name is needed only for a token, or to be passed on to other boxes. */
+static bool needs_lookup(struct call *call)
+{
+    const Request *request = call->request;
+    if (call->caller.is_remote)
+        return !is_empty(call->caller.user) && !identify_renewal(call);
+    const struct config *config = &call->daemon->config;
+    return (config->listen || config->cluster_key) &&
+           (request->body_case == REQUEST__BODY_TOKEN || *request->node || request->everywhere);
 }
 
 static void on_request(void *context, void *request, struct arena *arena)
@@ -138,7 +157,7 @@ static void on_request(void *context, void *request, struct arena *arena)
     struct call *call =
         call_new(daemon, connection, caller_of(connection, request), request, arena);
     connection->call = call;
-    if (needs_lookup(&daemon->config, &call->caller))
+    if (needs_lookup(call))
         caller_look_up(&daemon->config, &call->caller, &call->arena, on_identified, call);
     else
         on_identified(call);

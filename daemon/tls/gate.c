@@ -66,29 +66,27 @@ static void on_handshake(void *context, int fd, struct tls *tls, const struct er
 }
 
 /* When all places are taken the oldest goes, so that idle connections cannot lock others out. */
-static bool make_room(struct gate *gate, const char *address)
+static void make_room(struct gate *gate, const char *address)
 {
     size_t all = 0;
     size_t alike = 0;
-    const struct stranger *stranger;
+    struct stranger *oldest_alike = NULL;
+    struct stranger *stranger;
     TAILQ_FOREACH(stranger, &gate->strangers, link) {
         all++;
-        alike += streq(stranger->route.remote, address);
+        if (streq(stranger->route.remote, address) && alike++ == 0)
+            oldest_alike = stranger;
     }
     if (alike >= STRANGERS_PER_ADDRESS_MAX)
-        return false;
-    if (all >= STRANGERS_MAX)
+        forget(oldest_alike);
+    else if (all >= STRANGERS_MAX)
         forget(TAILQ_FIRST(&gate->strangers));
-    return true;
 }
 
 static void on_accept(struct daemon *daemon, int fd)
 {
     struct tcp_route route = route_of(fd);
-    if (!make_room(&daemon->gate, route.remote)) {
-        close(fd);
-        return;
-    }
+    make_room(&daemon->gate, route.remote);
     endpoint_tune(fd);
     struct stranger *stranger = xcalloc(1, sizeof *stranger);
     *stranger = (struct stranger){.daemon = daemon, .route = route};

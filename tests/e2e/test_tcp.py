@@ -1,5 +1,6 @@
 """The TCP port: what strangers get, and how daemons on loopback treat each other."""
 
+import os
 import signal
 import socket
 import ssl
@@ -10,6 +11,7 @@ import pytest
 
 from harness import eventually
 from harness.daemon import parse_json
+from harness.host import edit_accounts, scratch_user
 from harness.tcp import Laptop, make_key, reserved_address
 from harness.waiting import PATIENCE
 from harness.wire import LIST, frame
@@ -89,11 +91,13 @@ def test_tls_without_a_key_gets_nothing(make_box, version):
         context.wrap_socket(connection)
 
 
-def test_idle_connections_get_nothing_and_keep_no_one_out(make_box, folder):
+@pytest.mark.parametrize("spread", [1, 9])
+def test_idle_connections_get_nothing_and_keep_no_one_out(make_box, folder, spread):
     box = make_box(0, peers=[])
     token = box.output("token", "create")
     with ExitStack() as stack:
-        idle = [stack.enter_context(connect(box, f"127.0.0.{2 + i % 9}")) for i in range(300)]
+        sources = [f"127.0.0.{1 + i % spread}" for i in range(300)]
+        idle = [stack.enter_context(connect(box, source)) for source in sources]
         assert Laptop(box, folder / "laptop").login(token).returncode == 0
         assert {all_that_comes(connection) for connection in idle} == {b""}
 
@@ -152,6 +156,15 @@ def test_a_peer_acts_for_its_user_but_not_for_root(make_box, owner, stranger, ga
     assert "only its owner" in first.run("cancel", job, user=stranger).stderr
     first.output("cancel", job, user=owner)
     assert first.wait(job).state == "cancelled"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to make users")
+def test_an_account_that_may_not_log_in_is_turned_away(make_box, folder):
+    first, second = make_box(0), make_box(1)
+    job = f"{second.wait(second.submit(command='true')).id}@box1"
+    with scratch_user(folder) as user:
+        edit_accounts("usermod", "--shell", "/usr/sbin/nologin", user.name)
+        assert "may not log in on box1" in first.run("logs", job, user=user).stderr
 
 
 def test_a_peers_calls_count_against_each_user_apart(make_box, owner, stranger, gate):
