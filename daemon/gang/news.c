@@ -9,7 +9,7 @@ static void tell_of_interruption(const struct job *job, Report *report, struct a
 {
     const Verdict *verdict = job->attempt.verdict;
     bool is_local = !job->standing->part->recalled;
-    if (verdict && verdict->kind == VERDICT_KIND__GPU_FAULT) {
+    if (verdict && verdict->kind == VERDICT_KIND__GPU_FAULT && is_empty(report->preflight_failure)) {
         report->stop_cause = STOP_CAUSE__SICK_GPU;
         report->sick_gpu = job->recovery->sick_gpu;
         report->interruption = arena_strdup(arena, verdict->message);
