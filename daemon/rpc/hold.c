@@ -1,10 +1,14 @@
 /* hold and release: keep a waiting job from starting, and let it go again. Safe to repeat. */
+#include "daemon/delegation.h"
 #include "daemon/rpc/change.h"
 
 static void handle_hold(struct call *call, const struct job *job)
 {
     bool whole_sweep = call->request->hold->whole_sweep;
-    if (!whole_sweep && !job_is_waiting(job))
+    struct error error;
+    if (delegation_check_whole(job, &error) < 0)
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+    else if (!whole_sweep && !job_is_waiting(job))
         change_refuse(call, job, "only a waiting job can be held; \"requeue --hold\" stops one");
     else
         change_apply(call, job, whole_sweep, (struct job_event){.type = JOB_HELD});
@@ -12,6 +16,11 @@ static void handle_hold(struct call *call, const struct job *job)
 
 static void handle_release(struct call *call, const struct job *job)
 {
+    struct error error;
+    if (delegation_check_whole(job, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
     bool whole_sweep = call->request->release->whole_sweep;
     struct queue_span targets = change_targets(call, job, whole_sweep);
     for (size_t i = 0; !call->caller.is_admin && i < targets.count; i++) {

@@ -1,6 +1,7 @@
 /* remove: forgets a job that is done, with its logs. Its own files are left alone. */
 #include <inttypes.h>
 
+#include "daemon/delegation.h"
 #include "daemon/rpc/rpc.h"
 
 static void on_committed(void *context, const struct error *failure)
@@ -28,6 +29,11 @@ static void on_logs_removed(void *context)
 
 static void handle_remove(struct call *call, const struct job *job)
 {
+    struct error error;
+    if (delegation_check_whole(job, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
     if (!job_is_done(job)) {
         call_refuse(call, REFUSAL_KIND__REFUSED, "job %" PRIu64 " %s", job->id,
                     job_has_ended(job) ? "still has processes that cannot be killed"

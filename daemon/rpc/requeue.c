@@ -1,9 +1,13 @@
 /* requeue: stops a running job politely, and returns it to the queue without spending a restart. */
+#include "daemon/delegation.h"
 #include "daemon/rpc/change.h"
 
 static void handle_requeue(struct call *call, const struct job *job)
 {
-    if (job->state != JOB_STATE__RUNNING)
+    struct error error;
+    if (delegation_check_whole(job, &error) < 0)
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+    else if (job->state != JOB_STATE__RUNNING)
         change_refuse(call, job, "only a running job can be requeued");
     else
         change_apply(

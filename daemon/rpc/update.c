@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "common/spec.h"
+#include "daemon/delegation.h"
 #include "daemon/rpc/admission.h"
 #include "daemon/rpc/change.h"
 
@@ -77,7 +78,9 @@ static void handle_update(struct call *call, const struct job *job)
     if (!request->changes)
         request->changes = wire_new(&call->arena, &spec__descriptor);
     struct error error;
-    if (!request->whole_sweep && job_has_ended(job))
+    if (delegation_check_whole(job, &error) < 0)
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+    else if (!request->whole_sweep && job_has_ended(job))
         change_refuse(call, job, "there is nothing left to update");
     else if (check(call, job, &error) < 0)
         call_refuse(call, REFUSAL_KIND__REFUSED, "%s", error.message);

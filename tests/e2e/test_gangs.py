@@ -249,6 +249,17 @@ def test_a_part_that_its_box_preempts_or_cancels_takes_the_whole_job_along(clust
     cluster.await_idle()
 
 
+def test_a_part_cannot_be_changed_behind_its_owners_back(cluster, gate):
+    box1, _, box3 = cluster
+    part = occupy(box3, gate) + 1
+    job = box1.submit(command="true", nodes=2, gpus=2, hosts=["box2", "box3"])
+    await_reason(box1, job, "on box3: waiting for 2 more GPUs")
+    for verb, *options in (["hold"], ["release"], ["requeue"], ["rm"], ["update", "--priority=1"]):
+        assert f"part of {job}@box1" in box3.run(verb, part, *options).stderr, verb
+    gate.open()
+    assert box1.wait(job).state == "succeeded"
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster
