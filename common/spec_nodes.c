@@ -39,10 +39,6 @@ static int check_several_nodes(const Spec *spec, struct error *error)
                             "%u nodes of %zu ranks are over the limit of %d ranks; \"gpus\" and "
                             "\"ranks\" count per node",
                             spec->nodes, (size_t)ranks, SPEC_RANKS_MAX);
-    if (spec->n_private_ports)
-        return error_in_key(error, "private_ports",
-                            "other boxes cannot reach a private port, so \"private_ports\" does "
-                            "not go with \"nodes\"; have the script use $MASTER_PORT");
     if (spec->output && placeholder_set_of(spec->output) & PLACEHOLDER_BIT(NODE_RANK))
         return error_in_key(error, "output",
                             "{{node_rank}} cannot be used in \"output\", which is one file for "

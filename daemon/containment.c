@@ -15,6 +15,12 @@ bool containment_has_private_ports(const struct daemon *daemon)
     return daemon->config.private_ports && daemon->runner.protections.private_ports.available;
 }
 
+bool containment_gives_private_ports(const struct daemon *daemon, const struct job *job)
+{
+    bool spans_boxes = job->standing->part && job->standing->part->nodes > 1;
+    return !spans_boxes && containment_has_private_ports(daemon);
+}
+
 static void bind_near_gpus(const struct ledger *ledger, const Spec *spec, Allocation *allocation,
                            struct arena *arena)
 {
@@ -43,12 +49,11 @@ void containment_allocate(const struct daemon *daemon, const struct job *job,
                           Allocation *allocation, struct arena *arena)
 {
     const Spec *spec = job->spec;
-    bool spans_boxes = job->standing->part && job->standing->part->nodes > 1;
     const struct protections *protections = &daemon->runner.protections;
     Containment *containment = allocation->containment;
     containment->cpus = protections->cpu_limit.available ? spec->cpus : 0;
     containment->memory = protections->memory_limit.available ? spec->memory : 0;
-    containment->private_ports = !spans_boxes && containment_has_private_ports(daemon);
+    containment->private_ports = containment_gives_private_ports(daemon, job);
     containment->device_filter = containment_filters_devices(daemon);
     if (daemon->config.bind_cores && allocation->n_gpu_ids)
         bind_near_gpus(&daemon->ledger, spec, allocation, arena);

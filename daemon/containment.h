@@ -6,6 +6,9 @@
 bool containment_filters_devices(const struct daemon *daemon);
 bool containment_has_private_ports(const struct daemon *daemon);
 
+/* Whether a job that started now would get them. One on several boxes must use the real ports. */
+bool containment_gives_private_ports(const struct daemon *daemon, const struct job *job);
+
 /* Completes an allocation that has its GPUs. */
 void containment_allocate(const struct daemon *daemon, const struct job *job,
                           Allocation *allocation, struct arena *arena);

@@ -142,7 +142,7 @@ static void refresh(struct live_job *live)
     if (!live->sched.ports)
         return;
     bool private = attempt->live ? attempt->allocation->containment->private_ports
-                                 : containment_has_private_ports(live->daemon);
+                                 : containment_gives_private_ports(live->daemon, &live->job);
     live->sched.port_count = private ? 0 : live->job.spec->n_private_ports;
 }
 

@@ -1,6 +1,7 @@
 /* Whether this box can take a part of a gang, and making it a job here. */
 #include "daemon/gang/intake.h"
 
+#include "daemon/containment.h"
 #include "daemon/helper.h"
 #include "daemon/job/weight.h"
 #include "daemon/rpc/admission.h"
@@ -53,6 +54,8 @@ Offer *intake_offer(struct daemon *daemon, uid_t uid, const char *user, const Sp
 
     struct sched_job view = {.user = accounts_index(daemon, uid, user)};
     dispatcher_describe_needs(&own, &view);
+    if (spec->nodes > 1 || !containment_has_private_ports(daemon))
+        view.port_count = spec->n_private_ports;
     struct sched_decision decision = dispatcher_foresee(daemon, &view);
     offer->not_now = (char *)obstacle_of(decision.verdict);
     offer->room = decision.verdict == SCHED_START;

@@ -260,6 +260,19 @@ def test_a_part_cannot_be_changed_behind_its_owners_back(cluster, gate):
     assert box1.wait(job).state == "succeeded"
 
 
+@pytest.mark.parametrize("private_ports, nodes", [("on", 2), ("off", 1)])
+def test_a_gang_waits_its_turn_for_a_listed_port(make_cluster, gate, private_ports, nodes):
+    box1, box2, _ = make_cluster(peer_root="on", private_ports=private_ports)
+    spec = {"gpus": 1, "private_ports": [23455]}
+    pair = {"nodes": 2, "hosts": ["box2", "box3"]}
+    first = box2.submit(command=gate.then(), **spec, **(pair if nodes == 2 else {}))
+    box2.await_state(first, "running")
+    second = box1.submit(command="true", **spec, **pair)
+    await_reason(box1, second, f"on box2: waiting for port 23455, which job {first}")
+    gate.open()
+    assert box1.wait(second).state == "succeeded"
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster

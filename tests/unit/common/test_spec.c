@@ -62,8 +62,6 @@ static void test_keys_that_cannot_span_boxes_are_refused_with_nodes(void **state
 {
     assert_refused(SPEC(.shell = "a", WITH(nodes, 0)), "nodes", "from 1");
     assert_refused(SPEC(.shell = "a", WITH(nodes, 129), WITH(gpus, 8)), "nodes", "1024 ranks");
-    assert_refused(SPEC(.shell = "a", WITH(nodes, 2), LIST(private_ports, uint32_t, 80)),
-                   "private_ports", "MASTER_PORT");
     assert_refused(SPEC(.shell = "a", WITH(nodes, 2), .output = "{{node_rank}}.log"), "output",
                    "one file");
 }
