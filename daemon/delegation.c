@@ -8,6 +8,9 @@
 /* Of one sweep. Each costs a place in another queue, and a connection or a line in each poll. */
 static const uint32_t most_waiting[] = {[RUNNER_KIND__GANG] = 8, [RUNNER_KIND__SLURM] = 32};
 
+/* Each of them also asks every box for an offer, every second. */
+#define MOST_WAITING_GANGS_OF_USER 32
+
 RunnerKind delegation_runner(const struct config *config, const Spec *spec)
 {
     if (config->slurm)
@@ -38,6 +41,48 @@ void delegation_pace_sweeps(const struct queue *queue)
     }
 }
 
+static int compare_urgency(const void *a, const void *b)
+{
+    const struct job *first = &(*(struct live_job *const *)a)->job;
+    const struct job *second = &(*(struct live_job *const *)b)->job;
+    if (first->spec->priority != second->spec->priority)
+        return first->spec->priority > second->spec->priority ? -1 : 1;
+    return first->id < second->id ? -1 : 1;
+}
+
+/* Returns whether it did. The scheduler itself leaves no waiting job undecided. */
+static bool hold_back_if_full(struct live_job *live, const uint32_t *waiting)
+{
+    if (waiting[live->sched.user] < MOST_WAITING_GANGS_OF_USER)
+        return false;
+    live->sched.decision =
+        (struct sched_decision){SCHED_UNDECIDED, .count = MOST_WAITING_GANGS_OF_USER};
+    return true;
+}
+
+void delegation_pace_users(const struct daemon *daemon)
+{
+    const struct queue *queue = &daemon->queue;
+    if (daemon->config.slurm)
+        return;
+    AUTO_FREE uint32_t *waiting = xcalloc(daemon->accounts.count, sizeof *waiting);
+    AUTO_FREE struct live_job **starters = xcalloc(queue->count, sizeof(void *));
+    size_t count = 0;
+    for (size_t i = 0; i < queue->count; i++) {
+        struct live_job *live = queue->jobs[i];
+        if (!live->sched.delegated || !job_is_waiting(&live->job))
+            continue;
+        if (job_holds_gpus(&live->job))
+            waiting[live->sched.user]++;
+        else if (live->sched.decision.verdict == SCHED_START && !hold_back_if_full(live, waiting))
+            starters[count++] = live;
+    }
+    qsort(starters, count, sizeof(void *), compare_urgency);
+    for (size_t i = 0; i < count; i++)
+        if (!hold_back_if_full(starters[i], waiting))
+            waiting[starters[i]->sched.user]++;
+}
+
 static const char *runner_reason(const struct live_job *live)
 {
     const struct job *job = &live->job;
@@ -49,6 +94,8 @@ static const char *runner_reason(const struct live_job *live)
     if (job->attempt.live)
         return job->attempt.allocation->runner == RUNNER_KIND__SLURM ? "waiting to hear from Slurm"
                                                                      : "waiting for its boxes";
+    if (decision->verdict == SCHED_UNDECIDED && decision->count)
+        return "waiting behind its owner's other jobs that wait for boxes";
     bool paced =
         decision->verdict == SCHED_WAIT_SWEEP && decision->count != job->spec->max_parallel;
     return paced ? "waiting behind earlier jobs of its sweep" : NULL;

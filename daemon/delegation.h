@@ -10,6 +10,9 @@ RunnerKind delegation_runner(const struct config *config, const Spec *spec);
 /* Lets only so many more of each sweep start as its runner should have waiting at once. */
 void delegation_pace_sweeps(const struct queue *queue);
 
+/* After a pass, takes back the start of each gang whose user has enough of them waiting. */
+void delegation_pace_users(const struct daemon *daemon);
+
 /* Appends why any job waits: its runner's reason, or else the scheduler's. */
 void delegation_explain(const struct live_job *live, struct buffer *out);
 

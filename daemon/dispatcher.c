@@ -201,6 +201,7 @@ static int64_t pass(struct daemon *daemon)
     delegation_pace_sweeps(queue);
     scene.box = ledger_box(&daemon->ledger); /* a displaced job has changed it */
     int64_t again = sched_pass(&scene.world, views, count);
+    delegation_pace_users(daemon);
     for (size_t i = 0; i < count; i++)
         carry_out(CONTAINER_OF(views[i], struct live_job, sched), scene.world.now);
     return MIN(next, again);

@@ -273,6 +273,22 @@ def test_a_gang_waits_its_turn_for_a_listed_port(make_cluster, gate, private_por
     assert box1.wait(second).state == "succeeded"
 
 
+def test_only_so_many_of_a_users_jobs_wait_for_boxes(cluster, gate, owner):
+    box1, box2, _ = cluster
+    occupy(box2, gate)
+    spec = {"command": "true", "gpus": 1, "hosts": "box2"}
+    jobs = [box1.submit(**spec) for _ in range(33)]
+    urgent = box1.submit(priority=1, **spec)
+    await_reason(box1, jobs[31], "on box2")
+    await_reason(box1, urgent, "behind its owner's other jobs")
+    await_reason(box1, box1.submit(user=owner, **spec), "on box2")
+    box1.output("cancel", jobs[0])
+    await_reason(box1, urgent, "on box2")
+    assert "behind its owner's other jobs" in box1.show(jobs[32]).reason
+    gate.open()
+    assert box1.wait(jobs[32]).state == "succeeded"
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster
