@@ -131,6 +131,16 @@ static void note_start(struct owner *owner)
     }
 }
 
+/* A part that is given up for its silence sends no reply to say so. */
+static void note_departures(struct owner *owner)
+{
+    uint32_t gone = 0;
+    for (uint32_t i = 0; i < owner->gang.count; i++)
+        gone += owner->gang.members[i].phase == PART_PHASE__GONE;
+    owner->has_news |= gone != owner->gone;
+    owner->gone = gone;
+}
+
 static void step(uv_timer_t *timer)
 {
     struct owner *owner = timer->data;
@@ -142,6 +152,7 @@ static void step(uv_timer_t *timer)
     for (uint32_t i = 0; i < gang->nodes; i++)
         line_follow_member(&owner->lines[i]);
     note_start(owner);
+    note_departures(owner);
     /* Before any order goes out, so that the job knows the run_dir that node 0 has made. */
     if (owner->has_news || gang->stop != stop)
         emit(owner, JOB_REPORTED, 0);

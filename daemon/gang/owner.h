@@ -43,6 +43,7 @@ struct owner {
     int64_t time_limit; /* as in PartRequest */
     int64_t started_at;
     uint32_t troubles;
+    uint32_t gone; /* members, at the last step */
     bool has_news;
     bool has_seen_life; /* this daemon has heard of a part that was not gone */
 

@@ -53,7 +53,8 @@ static struct merge_case case_of(const struct owner *owner, struct arena *arena)
                                        .report = report_of(owner, i),
                                        .gpu_ids = line->reply ? line->reply->gpu_ids : NULL,
                                        .gpu_count = line->reply ? line->reply->n_gpu_ids : 0,
-                                       .trouble_order = line->trouble_order};
+                                       .trouble_order = line->trouble_order,
+                                       .gone = gang->members[i].phase == PART_PHASE__GONE};
     }
     return (struct merge_case){owner->live->job.spec, parts, gang->count, owner->started_at};
 }

@@ -210,6 +210,15 @@ static void add_part(struct arena *arena, const struct merge_part *part, Report 
                    with_node(arena, part, report->warnings[i]));
 }
 
+static bool all_have_ended(const struct merge_case *attempt)
+{
+    PART_FOREACH(part, attempt) {
+        if (!part->gone && !report_of(part)->ended_at)
+            return false;
+    }
+    return true;
+}
+
 /* The one part whose ranks stand out more than any other's, or NULL. */
 static const struct merge_part *find_hanger(const struct merge_case *attempt)
 {
@@ -312,6 +321,7 @@ Report *merge_reports(struct arena *arena, const struct merge_case *attempt)
         if (started)
             add_ranks(arena, attempt, part, merged);
     }
+    merged->unkillable &= attempt->ended_at || all_have_ended(attempt);
     name_cause(arena, attempt, merged);
     warn_of_stall(arena, attempt, merged);
     for (size_t i = 0; i < first->n_missing_indexes; i++)

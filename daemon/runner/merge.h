@@ -20,6 +20,8 @@ struct merge_part {
      * not hold or the order was forgotten, which counts as last. It only breaks ties.
      */
     uint32_t trouble_order;
+
+    bool gone; /* nothing of it runs, whatever its last report says */
 };
 
 struct merge_case {
@@ -43,6 +45,7 @@ StopCause merge_stop_due(const struct merge_case *attempt);
 /*
  * The result borrows from the parts' reports. It has ranks once any part has: all nodes' in order,
  * with a blank for each that no report tells of. `waiting` and `lost_node` are left to the caller.
+ * It is `unkillable`, which ends the job, only once every part has ended or is gone.
  */
 Report *merge_reports(struct arena *arena, const struct merge_case *attempt);
 

@@ -210,6 +210,17 @@ static void a_file_is_missing_only_if_no_node_has_it(void **state)
     assert_string_equal(merged->missing_files[0], "all");
 }
 
+static void an_unkillable_part_ends_the_attempt_only_after_the_others(void **state)
+{
+    reports[0]->unkillable = true;
+    reports[0]->ended_at = 1;
+    assert_false(merge_reports(&arena, &attempt)->unkillable);
+    reports[1]->ended_at = 1;
+    assert_false(merge_reports(&arena, &attempt)->unkillable);
+    parts[2].gone = true;
+    assert_true(merge_reports(&arena, &attempt)->unkillable);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, start)
 
 int main(void)
@@ -225,6 +236,7 @@ int main(void)
         TEST(a_heartbeat_on_one_box_decides_for_all),
         TEST(a_hang_is_blamed_only_on_a_box_that_stands_out),
         TEST(a_file_is_missing_only_if_no_node_has_it),
+        TEST(an_unkillable_part_ends_the_attempt_only_after_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
