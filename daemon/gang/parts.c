@@ -5,7 +5,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/gang/intake.h"
-#include "daemon/rpc/admission.h"
+#include "daemon/rpc/update.h"
 
 /* For a commit, or for the last request about a part to end. */
 #define RETRY_PAUSE (200 * MILLISECOND)
@@ -111,7 +111,7 @@ struct part *parts_open(struct daemon *daemon, const PartKey *key, uid_t uid)
     if (part)
         return part;
     part = xcalloc(1, sizeof *part);
-    *part = (struct part){.daemon = daemon, .uid = uid};
+    *part = (struct part){.daemon = daemon, .uid = uid, .time_limit = -1};
     part->key = wire_copy(&part->arena, key);
     loop_timer_init(&part->timer, part);
     LIST_INSERT_HEAD(&parts, part, link);
@@ -151,17 +151,18 @@ void parts_settle(struct part *part, struct live_job *live, const char *refusal)
 /* A limit that this box would not give its own jobs leaves the old one standing. */
 static void retime(struct live_job *live, int64_t time_limit)
 {
-    Spec changes = *live->job.spec;
-    changes.has_priority = false;
+    if (time_limit < 0 || time_limit == live->job.spec->time_limit)
+        return;
+    struct error error;
+    if (update_check_time_limit(live, time_limit, &error) < 0) {
+        AUTO_FREE char *text = xasprintf("the old time limit stands: %s", error.message);
+        queue_apply(live,
+                    &(struct job_event){.type = JOB_WARNED, .now = clock_wall(), .text = text});
+        return;
+    }
+    Spec changes = SPEC__INIT;
     changes.has_time_limit = true;
     changes.time_limit = time_limit;
-    struct sched_job view = live->sched;
-    view.time_limit = time_limit;
-    struct error error;
-    if (time_limit < 0 || time_limit == live->job.spec->time_limit ||
-        admission_check_time(&live->daemon->config, &changes, &error) < 0 ||
-        dispatcher_check(live->daemon, &view, &error) < 0)
-        return;
     UpdateRequest update = UPDATE_REQUEST__INIT;
     update.changes = &changes;
     queue_apply(live,
@@ -203,6 +204,7 @@ void parts_obey(struct part *part, const PartRequest *request, const char *user,
     take_note(part);
     if (actions.create) {
         part->arriving = true;
+        part->time_limit = request->time_limit;
         intake_begin(part, request->create, user);
     }
 
@@ -211,7 +213,9 @@ void parts_obey(struct part *part, const PartRequest *request, const char *user,
         recall(live, actions.stop);
     if (!live || !actions.renew_until)
         return;
-    retime(live, request->time_limit);
+    if (request->time_limit != part->time_limit)
+        retime(live, request->time_limit);
+    part->time_limit = request->time_limit;
     if (!live->run)
         return;
     renew(live->run, actions.renew_until);

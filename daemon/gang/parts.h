@@ -18,6 +18,7 @@ struct part {
     const char *refusal; /* why there will be none */
     StopCause stop;
     int64_t signals_serial;
+    int64_t time_limit; /* the last that its owner asked for, granted or not; -1: none yet */
 
     uv_timer_t timer;
     LIST_HEAD(, watcher) watchers; /* keep it in being; they run after each event of its job */

@@ -289,6 +289,19 @@ def test_only_so_many_of_a_users_jobs_wait_for_boxes(cluster, gate, owner):
     assert box1.wait(jobs[32]).state == "succeeded"
 
 
+def test_a_backfilled_part_cannot_be_stretched_from_its_owners_box(cluster, gate):
+    box1, box2, _ = cluster
+    box2.submit(command=gate.then(), gpus=1, time_limit="1h")
+    big = box2.submit(command="true", gpus=2)
+    job = box1.submit(command=gate.then(), gpus=1, hosts="box2", time_limit="10m")
+    box1.await_state(job, "running")
+    box1.output("update", job, "--time-limit", "5h")
+    warning = f"box2: the old time limit stands: job {job}@box1 started ahead of job {big}"
+    eventually(lambda: warning in " ".join(box1.show(job).warnings), "the warning")
+    box1.output("update", job, "--time-limit", "1s")
+    assert box1.wait(job).state == "timeout"
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster
