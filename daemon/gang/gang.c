@@ -150,7 +150,9 @@ void gang_hear(struct gang *gang, uint32_t index, const struct gang_news *news, 
     member->heard_at = now;
     member->id = news->id ?: member->id;
 
-    if (news->trouble && news->bystander)
+    if (news->deferred && !gang->go && !gang->stop)
+        gang_assign(gang, 0, NULL, now);
+    else if (news->trouble && news->bystander)
         gang->hearing_ends_at = gang->hearing_ends_at ?: now + HEARING;
     else if (news->trouble)
         face(gang, index, news->trouble, now);

@@ -51,6 +51,7 @@ struct gang_news {
     uint64_t id;
     StopCause trouble; /* RANK_FAILED for any failure of its own */
     bool bystander;    /* its ranks only complain of their peers */
+    bool deferred;     /* its box has made no part, but may take one later */
 };
 
 /* What a request to a part must say, beside the member's stamp. */

@@ -17,6 +17,30 @@ struct intake {
     struct job job;
 };
 
+/* The user's gangs count here too, and if they filled the allowance none could ever have a part. */
+static bool has_gangs_but_no_part(const struct queue *queue, uid_t uid)
+{
+    bool found = false;
+    for (size_t i = 0; i < queue->count; i++) {
+        const struct live_job *live = queue->jobs[i];
+        if (live->job.uid != uid)
+            continue;
+        if (live->job.standing->part)
+            return false;
+        found |= live->sched.delegated && live->job.attempt.live;
+    }
+    return found;
+}
+
+/* For a part that is over its user's allowance: 0 if it may pass, -EDQUOT if waiting can help. */
+static int judge_excess(struct daemon *daemon, const struct applicant *applicant)
+{
+    uint32_t index = accounts_index(daemon, applicant->uid, applicant->user);
+    if (daemon->accounts.items[index].jobs == 0)
+        return -EFBIG;
+    return has_gangs_but_no_part(&daemon->queue, applicant->uid) ? 0 : -EDQUOT;
+}
+
 /* Makes a job's spec that of one part, without what the owner sees to, and admits it. */
 static int admit(struct daemon *daemon, const struct applicant *applicant, Spec *spec,
                  struct arena *arena, struct error *error)
@@ -27,7 +51,13 @@ static int admit(struct daemon *daemon, const struct applicant *applicant, Spec 
     spec->nodes = spec->max_parallel = 0;
     spec->n_hosts = spec->n_after = spec->n_after_any = 0;
     admission_fill_defaults(daemon, spec, arena);
-    return admission_check(daemon, applicant, spec, error);
+    int r = admission_check(daemon, applicant, spec, error);
+    return r == -EDQUOT ? judge_excess(daemon, applicant) : r;
+}
+
+static uint64_t weight_of(const Spec *spec, const Submitter *submitter)
+{
+    return weight_of_job(spec) + weight_of_submit(spec, submitter);
 }
 
 static const char *obstacle_of(enum sched_verdict verdict)
@@ -46,7 +76,9 @@ Offer *intake_offer(struct daemon *daemon, uid_t uid, const char *user, const Sp
     Offer *offer = wire_new(arena, &offer__descriptor);
     Spec own = *spec;
     struct error error;
-    int r = admit(daemon, &(struct applicant){uid, user, 1}, &own, arena, &error);
+    /* The submitter's environment comes only with the order, which may yet have to wait. */
+    struct applicant applicant = {uid, user, 1, weight_of(spec, &(Submitter)SUBMITTER__INIT)};
+    int r = admit(daemon, &applicant, &own, arena, &error);
     if (r < 0) {
         *(r == -EDQUOT ? &offer->not_now : &offer->never) = arena_strdup(arena, error.message);
         return offer;
@@ -83,11 +115,6 @@ static void on_committed(void *context, const struct error *failure)
         finish(intake, NULL);
 }
 
-static uint64_t weight_of(const PartOrder *order)
-{
-    return weight_of_job(order->spec) + weight_of_submit(order->spec, order->submitter);
-}
-
 static void build_job(struct intake *intake, Resolved resolved)
 {
     const PartOrder *order = intake->order;
@@ -100,7 +127,7 @@ static void build_job(struct intake *intake, Resolved resolved)
     job_init(job, intake->user, order->spec, &resolved);
     job->uid = intake->part->uid;
     job->submitted_at = clock_wall();
-    job->standing->weight = weight_of(order);
+    job->standing->weight = weight_of(order->spec, order->submitter);
     for (size_t i = 0; i < order->n_bad_checkpoints; i++)
         ARENA_PUSH(&job->arena, job->recovery->bad_checkpoints, job->recovery->n_bad_checkpoints,
                    wire_copy(&job->arena, order->bad_checkpoints[i]));
@@ -126,25 +153,35 @@ static void commit(struct intake *intake, const TaskResult *checked)
     writer_then(daemon->store.writer, WRITER_ONE_TRY, on_committed, intake);
 }
 
+static void commit_if_admitted(struct intake *intake, const TaskResult *checked)
+{
+    struct part *part = intake->part;
+    PartOrder *order = intake->order;
+    struct applicant applicant = {part->uid, intake->user, 1,
+                                  weight_of(order->spec, order->submitter)};
+    struct error error;
+    int r = admit(part->daemon, &applicant, order->spec, &intake->arena, &error);
+    part->deferred = r == -EDQUOT;
+    if (r < 0)
+        finish(intake, error.message);
+    else
+        commit(intake, checked);
+}
+
 static void on_checked(void *context, void *answer, int code)
 {
     struct intake *intake = context;
-    struct part *part = intake->part;
     const TaskResult *checked = answer;
     helper_close(intake->check);
 
-    struct applicant applicant = {part->uid, intake->user, 1, weight_of(intake->order)};
-    struct error error;
     if (code == -ETIMEDOUT)
         finish(intake, "the job's files could not be looked at in time; is a mount hung?");
     else if (!checked)
         finish(intake, "dtrain-asuser died while it checked the job");
     else if (!is_empty(checked->error))
         finish(intake, checked->error);
-    else if (admit(part->daemon, &applicant, intake->order->spec, &intake->arena, &error) < 0)
-        finish(intake, error.message);
     else
-        commit(intake, checked);
+        commit_if_admitted(intake, checked);
 }
 
 void intake_begin(struct part *part, const PartOrder *order, const char *user)

@@ -83,6 +83,8 @@ static void take_reply(struct line *line, PartReply *reply, struct arena *arena)
     if (line->sent_log_wish)
         take_log(line);
     struct gang_news news = summary_news(reply);
+    if (news.deferred)
+        owner_defer(owner, member_of(line)->node, reply->offer->not_now);
     gang_hear(&owner->gang, line->index, &news, clock_steady());
 }
 

@@ -9,7 +9,8 @@ static void tell_of_interruption(const struct job *job, Report *report, struct a
 {
     const Verdict *verdict = job->attempt.verdict;
     bool is_local = !job->standing->part->recalled;
-    if (verdict && verdict->kind == VERDICT_KIND__GPU_FAULT && is_empty(report->preflight_failure)) {
+    if (verdict && verdict->kind == VERDICT_KIND__GPU_FAULT &&
+        is_empty(report->preflight_failure)) {
         report->stop_cause = STOP_CAUSE__SICK_GPU;
         report->sick_gpu = job->recovery->sick_gpu;
         report->interruption = arena_strdup(arena, verdict->message);
@@ -76,7 +77,10 @@ int news_of_part(const struct part *part, PartReply *reply, struct arena *arena,
         tell_of_job(live ? &live->job : &stored, reply, arena);
     if (reply->phase == PART_PHASE__IN_LINE)
         reply->report->waiting = wait_of(live, arena);
-    if (part->refusal) {
+    if (part->deferred) {
+        reply->offer = wire_new(arena, &offer__descriptor);
+        reply->offer->not_now = arena_strdup(arena, part->refusal);
+    } else if (part->refusal) {
         reply->report = wire_new(arena, &report__descriptor);
         reply->report->launch_error = arena_strdup(arena, part->refusal);
     }

@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 
 #include "common/spec.h"
+#include "common/text.h"
 #include "daemon/daemon.h"
 #include "daemon/gang/canvass.h"
 #include "daemon/runner/collector.h"
 
 #define CANVASS_INTERVAL SECOND
+#define DEFERRAL_PAUSE (3 * SECOND)
 
 static void emit(struct owner *owner, enum job_event_type type, int64_t ended_at)
 {
@@ -76,6 +78,15 @@ static void on_canvassed(void *context, const struct canvass_result *result)
     if (owner->hopeless)
         gang_stop(gang, STOP_CAUSE__RANK_FAILED);
     owner_wake(owner);
+}
+
+void owner_defer(struct owner *owner, const char *node, const char *why)
+{
+    AUTO_FREE char *shown = text_printable(why ?: "");
+    free(owner->shortage);
+    owner->shortage = xasprintf("%s: %s", node, shown);
+    canvass_cancel(take_pointer(&owner->canvass));
+    owner->canvass_at = clock_steady() + DEFERRAL_PAUSE;
 }
 
 /* Returns when to be called again. */

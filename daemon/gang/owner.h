@@ -65,6 +65,9 @@ struct owner {
 /* owner.c. Has the gang looked at again, soon. */
 void owner_wake(struct owner *owner);
 
+/* Notes that a box has put off a part which it had offered to take. */
+void owner_defer(struct owner *owner, const char *node, const char *why);
+
 /* line.c. Starts afresh if the line's member has been replaced. */
 void line_follow_member(struct line *line);
 

@@ -16,6 +16,7 @@ struct part {
     bool arriving;
     uint64_t id;         /* of its job; 0 while there is none */
     const char *refusal; /* why there will be none */
+    bool deferred;       /* that holds only for now */
     StopCause stop;
     int64_t signals_serial;
     int64_t time_limit; /* the last that its owner asked for, granted or not; -1: none yet */

@@ -26,6 +26,7 @@ struct gang_news summary_news(const PartReply *reply)
     struct gang_news news = {*reply->stamp, reply->phase, reply->id};
     const Report *report = reply->report;
     bool is_gone = reply->phase == PART_PHASE__GONE;
+    news.deferred = is_gone && reply->offer;
     if (!report) {
         news.trouble = is_gone ? STOP_CAUSE__LEASE_ENDED : STOP_CAUSE__NOT_STOPPED;
     } else if (report->stop_cause) {

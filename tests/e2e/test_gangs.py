@@ -302,6 +302,26 @@ def test_a_backfilled_part_cannot_be_stretched_from_its_owners_box(cluster, gate
     assert box1.wait(job).state == "timeout"
 
 
+@pytest.mark.parametrize("bulk_is_in", ["job", "environment"])
+def test_a_gang_waits_while_its_user_has_queued_too_much_on_a_box(make_cluster, gate, bulk_is_in):
+    box1, box2, _ = make_cluster(peer_root="on", max_queued_size="100K")
+    bulk = {"BULK": "x" * 60_000}
+    box2.submit(command=gate.then(), gpus=1, env=bulk)
+    spec = {"command": "true", "gpus": 1, "hosts": "box2"}
+    if bulk_is_in == "job":
+        job = box1.submit(env=bulk, **spec)
+    else:
+        job = box1.submit(client_env=bulk, **spec)
+    await_reason(box1, job, "waiting for boxes (box2: your queued jobs would come to")
+    gate.open()
+    assert box1.wait(job).state == "succeeded"
+
+
+def test_a_gang_that_fills_its_users_allowance_still_runs_on_its_own_box(make_cluster):
+    box1, _, _ = make_cluster(peer_root="on", max_queued_jobs=1)
+    box1.finish(command="true", nodes=3, gpus=1)
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster
