@@ -1,7 +1,6 @@
 /* Refuses specs that cannot be spread over boxes in the way that they ask. */
 #include <ctype.h>
 
-#include "common/placeholder.h"
 #include "common/spec.h"
 #include "common/text.h"
 
@@ -39,10 +38,6 @@ static int check_several_nodes(const Spec *spec, struct error *error)
                             "%u nodes of %zu ranks are over the limit of %d ranks; \"gpus\" and "
                             "\"ranks\" count per node",
                             spec->nodes, (size_t)ranks, SPEC_RANKS_MAX);
-    if (spec->output && placeholder_set_of(spec->output) & PLACEHOLDER_BIT(NODE_RANK))
-        return error_in_key(error, "output",
-                            "{{node_rank}} cannot be used in \"output\", which is one file for "
-                            "all nodes; remove it");
     return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "common/command.h"
+#include "common/placeholder.h"
 #include "common/text.h"
 
 #define LAUNCHER_GRACE (30 * SECOND)
@@ -116,6 +117,13 @@ static bool launcher_cuts_grace(const struct subject *subject)
            !any_word(subject, is_shutdown_timeout);
 }
 
+static bool output_misses_nodes(const struct subject *subject)
+{
+    const Spec *spec = subject->spec;
+    return spec->nodes > 1 && spec->output &&
+           !(placeholder_set_of(spec->output) & PLACEHOLDER_BIT(NODE_RANK));
+}
+
 static const struct {
     bool (*applies)(const struct subject *subject);
     const char *text;
@@ -135,6 +143,9 @@ static const struct {
     {launcher_cuts_grace,
      "the launcher in the command kills its workers 30 s after the stop signal, whatever \"grace\" "
      "is; let dtrain start the ranks, or give torchrun --shutdown-timeout"},
+    {output_misses_nodes,
+     "\"output\" gets only the first node's ranks; put {{node_rank}} in its path for a file from "
+     "each node, or use \"dtrain-submit logs\", which has them all"},
 };
 
 void advice_give(struct job *job)

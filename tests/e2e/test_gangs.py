@@ -322,6 +322,15 @@ def test_a_gang_that_fills_its_users_allowance_still_runs_on_its_own_box(make_cl
     box1.finish(command="true", nodes=3, gpus=1)
 
 
+def test_each_node_can_write_an_output_file(cluster):
+    box1 = cluster[0]
+    spec = {"command": SAY, "nodes": 2, "gpus": 1, "hosts": ["box1", "box2"]}
+    assert not box1.wait(box1.submit(output="out.{{node_rank}}", **spec)).warnings
+    found = [boxes_of((box1.work / f"out.{node}").read_text()) for node in range(2)]
+    assert found == [["box1"], ["box2"]]
+    assert "only the first node's ranks" in box1.try_submit(output="out", **spec).stderr
+
+
 def test_a_sick_gpu_on_another_box_is_named(make_cluster, folder):
     cluster = make_cluster(peer_root="on", start=False, gpu_poll_interval="50ms")
     box1, box2, _ = cluster

@@ -58,12 +58,10 @@ static void test_hosts_are_enough_names_of_boxes(void **state)
     assert_int_equal(spec_validate(any, &(struct error){0}), 0);
 }
 
-static void test_keys_that_cannot_span_boxes_are_refused_with_nodes(void **state)
+static void test_nodes_and_their_ranks_are_within_bounds(void **state)
 {
     assert_refused(SPEC(.shell = "a", WITH(nodes, 0)), "nodes", "from 1");
     assert_refused(SPEC(.shell = "a", WITH(nodes, 129), WITH(gpus, 8)), "nodes", "1024 ranks");
-    assert_refused(SPEC(.shell = "a", WITH(nodes, 2), .output = "{{node_rank}}.log"), "output",
-                   "one file");
 }
 
 static void test_numbers_are_within_bounds(void **state)
@@ -209,7 +207,7 @@ int main(void)
         cmocka_unit_test(test_every_field_has_a_row_that_finds_it),
         cmocka_unit_test(test_there_is_exactly_one_command),
         cmocka_unit_test(test_hosts_are_enough_names_of_boxes),
-        cmocka_unit_test(test_keys_that_cannot_span_boxes_are_refused_with_nodes),
+        cmocka_unit_test(test_nodes_and_their_ranks_are_within_bounds),
         cmocka_unit_test(test_numbers_are_within_bounds),
         cmocka_unit_test(test_texts_are_well_formed),
         cmocka_unit_test(test_the_work_of_checking_is_bounded),
