@@ -11,6 +11,7 @@ struct child_options {
     const char *program;    /* its name in libexec */
     const char *argument;   /* or NULL */
     int fds[CHILD_FDS_MAX]; /* what it gets as descriptors 0 and up; -1 for none */
+    int cgroup_fd;          /* where it starts if Linux allows, and else in ours; or -1 */
     void (*on_exit)(void *context);
     void *context;
 };

@@ -139,6 +139,15 @@ int cgroup_make_attempt(const char *path, struct error *error)
     return r;
 }
 
+int cgroup_open_for_shim(const char *path)
+{
+    AUTO_FREE char *leaf = xasprintf("%s/shim", path);
+    AUTO_CLOSE int fd = open(leaf, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_BUFFER struct buffer events = {0};
+    file_read_at(fd, "cgroup.events", MIB, &events);
+    return strstr(buffer_text(&events), "frozen 0") ? take_fd(&fd) : -1;
+}
+
 /* A cgroup's files need no unlinking, but a job run by root may have made cgroups of its own. */
 static int remove_tree(int parent_fd, const char *name)
 {

@@ -15,5 +15,8 @@ int cgroup_enable(const char *path, const char *controller, struct error *error)
 /* The leaves get those of the cpu, memory and pids controllers that the base passes on. */
 int cgroup_make_attempt(const char *path, struct error *error);
 
+/* Opens the leaf shim/. -1 if it cannot, or if it is frozen and would hold up a shim's parent. */
+int cgroup_open_for_shim(const char *path);
+
 /* Kills what is in an attempt's cgroup and removes it. -EBUSY while something is still there. */
 int cgroup_remove_attempt(const char *path);

@@ -133,6 +133,7 @@ static void start_shim(struct local *local, struct probe_result *result)
         .fds =
             {-1, -1,
              STDERR_FILENO, [SHIM_DIR_FD] = result->dir_fd, [SHIM_LISTEN_FD] = result->listen_fd},
+        .cgroup_fd = result->cgroup_fd,
     };
     int r = child_start(&options, NULL, &result->error);
     if (r < 0) {

@@ -59,7 +59,12 @@ static int prepare(const struct probe *probe, struct probe_result *result)
         return error_set(&result->error, r, "cannot make its shim's socket");
 
     const char *cgroup = probe->allocation->cgroup;
-    return is_empty(cgroup) ? 0 : cgroup_make_attempt(cgroup, &result->error);
+    if (is_empty(cgroup))
+        return 0;
+    r = cgroup_make_attempt(cgroup, &result->error);
+    if (r == 0)
+        result->cgroup_fd = cgroup_open_for_shim(cgroup);
+    return r;
 }
 
 /* Kills what a shim has left behind. Returns whether anything is still there. */
@@ -127,7 +132,8 @@ static int look(const struct probe *probe, struct probe_result *result)
 void probe_run(struct probe *probe)
 {
     struct probe_result *result = &probe->result;
-    *result = (struct probe_result){.dir_fd = -1, .listen_fd = -1, .socket_fd = -1};
+    *result =
+        (struct probe_result){.dir_fd = -1, .listen_fd = -1, .socket_fd = -1, .cgroup_fd = -1};
     result->code = look(probe, result);
     result->finding = result->code < 0 ? PROBE_FAILED : (enum probe_finding)result->code;
 
@@ -144,5 +150,6 @@ void probe_result_clear(struct probe_result *result)
     close_fd(&result->dir_fd);
     close_fd(&result->listen_fd);
     close_fd(&result->socket_fd);
+    close_fd(&result->cgroup_fd);
     arena_clear(&result->arena);
 }

@@ -14,7 +14,7 @@ enum probe_finding {
     PROBE_ENDED,     /* lock free, exit record: `report` */
     PROBE_DIED,      /* lock free, only the mark or another boot */
     PROBE_UNSTARTED, /* lock free, neither, and no launch was asked for */
-    PROBE_READY,     /* lock free, neither: all three descriptors are ready for a shim */
+    PROBE_READY,     /* lock free, neither: the descriptors are ready for a shim */
     PROBE_FAILED,    /* `code` and `error` */
 };
 
@@ -32,6 +32,7 @@ struct probe {
         int dir_fd;
         int listen_fd;
         int socket_fd;
+        int cgroup_fd; /* to start a shim in, or -1 */
         struct arena arena;
         Report *report;
         int code;

@@ -9,6 +9,16 @@
 #include "common/file.h"
 #include "daemon/shim/polite.h"
 
+/* The daemon starts us there if it can, since a move takes milliseconds even to the same place. */
+static int join_leaf(int attempt_fd)
+{
+    AUTO_BUFFER struct buffer pids = {0};
+    file_read_at(attempt_fd, "shim/cgroup.procs", MIB, &pids);
+    if (strtol(buffer_text(&pids), NULL, 10) == getpid())
+        return 0;
+    return file_put_at(attempt_fd, "shim/cgroup.procs", "0");
+}
+
 int members_open(struct members *members, const char *cgroup, struct error *error)
 {
     *members = (struct members){.cgroup_fd = -1};
@@ -18,7 +28,7 @@ int members_open(struct members *members, const char *cgroup, struct error *erro
         return 0;
 
     AUTO_CLOSE int fd = open(cgroup, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    int r = fd < 0 ? -errno : file_put_at(fd, "shim/cgroup.procs", "0");
+    int r = fd < 0 ? -errno : join_leaf(fd);
     if (r < 0)
         return error_set(error, r, "cannot join the cgroup %s/shim", cgroup);
     members->cgroup_fd = openat(fd, "ranks", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
