@@ -9,6 +9,7 @@
 #include "common/units.h"
 
 #define FILE_MAX (16 * MIB) /* an environment can be long */
+#define WALK_MAX 1000       /* processes; a walk among more might never catch up with their forks */
 #define PF_FORKNOEXEC 0x40  /* in the flags */
 
 /* Fields of /proc/<pid>/stat, numbered as in proc(5). */
@@ -145,6 +146,48 @@ int process_snapshot(struct process_list *all)
             process_list_add(all, &process);
     }
     return 0;
+}
+
+static bool is_listed(const struct process_list *list, pid_t pid)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].pid == pid)
+            return true;
+    return false;
+}
+
+/* Linux lists each child under the thread that started it. Returns whether it has such lists. */
+static bool read_children(pid_t parent, struct process_list *all)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", parent);
+    AUTO_CLOSEDIR DIR *threads = file_open_dir(AT_FDCWD, path);
+    AUTO_BUFFER struct buffer pids = {0};
+    bool readable = false;
+    for (const struct dirent *entry; threads && (entry = file_next_entry(threads));) {
+        AUTO_FREE char *name = xasprintf("%s/children", entry->d_name);
+        readable |= file_read_at(dirfd(threads), name, FILE_MAX, &pids) == 0;
+    }
+
+    char *rest = pids.data;
+    struct process child;
+    for (pid_t pid; rest && all->count < WALK_MAX && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;)
+        if (!is_listed(all, pid) && process_read(pid, &child) == 0)
+            process_list_add(all, &child);
+    return readable;
+}
+
+int process_snapshot_below(pid_t root, struct process_list *all)
+{
+    /* Each round after the first finds the orphans that `root` has adopted during the last. */
+    size_t next = 0;
+    for (int round = 0; round < 3 && read_children(root, all) && all->count < WALK_MAX; round++) {
+        if (next == all->count)
+            return 0;
+        for (; next < all->count; next++)
+            read_children(all->items[next].pid, all);
+    }
+    process_list_free(all);
+    return process_snapshot(all);
 }
 
 static int compare_ages(const void *left, const void *right)

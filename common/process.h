@@ -56,6 +56,9 @@ bool process_runs_only_as(pid_t pid, uid_t uid);
 /* Appends every process, zombies too. Returns 0 or a negative errno. */
 int process_snapshot(struct process_list *all);
 
+/* Fills an empty list with at least those below `root`: far quicker, where they are few. */
+int process_snapshot_below(pid_t root, struct process_list *all);
+
 /* Oldest first. Pids alone would not do, since they wrap around. */
 void process_sort_by_age(struct process_list *list);
 

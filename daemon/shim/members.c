@@ -63,7 +63,7 @@ void members_forget(struct members *members, pid_t pid)
 void members_list(const struct members *members, struct process_list *job)
 {
     AUTO_PROCESS_LIST struct process_list all = {0};
-    process_snapshot(&all);
+    process_snapshot_below(getpid(), &all);
     for (size_t i = 0; i < all.count; i++)
         if (is_helper(members, all.items[i].pid))
             all.items[i].parent = 0;

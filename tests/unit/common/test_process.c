@@ -2,6 +2,7 @@
 #include "common/process.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -81,6 +82,29 @@ static void descendants_come_parents_first_even_from_a_loop(void **state)
     assert_int_equal(found.items[1].pid, 3);
 }
 
+static void *look_below_parent(void *found)
+{
+    int fd;
+    pid_t pid = start_cat("A=1", &fd);
+    AUTO_PROCESS_LIST struct process_list all = {0};
+    AUTO_PROCESS_LIST struct process_list below = {0};
+    process_snapshot_below(getppid(), &all);
+    process_descendants(&all, getppid(), &below);
+    for (size_t i = 0; i < below.count; i++)
+        *(int *)found += below.items[i].pid == pid;
+    finish(pid, fd);
+    return NULL;
+}
+
+static void a_grandchild_that_a_thread_started_is_found_once(void **state)
+{
+    int found = 0;
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, look_below_parent, &found), 0);
+    pthread_join(thread, NULL);
+    assert_int_equal(found, 1);
+}
+
 static void a_pid_that_was_reused_is_not_signalled(void **state)
 {
     int fd;
@@ -113,6 +137,7 @@ int main(void)
         cmocka_unit_test(a_name_cannot_forge_the_fields_after_it),
         cmocka_unit_test(refining_finds_real_time_handlers),
         cmocka_unit_test(descendants_come_parents_first_even_from_a_loop),
+        cmocka_unit_test(a_grandchild_that_a_thread_started_is_found_once),
         cmocka_unit_test(a_pid_that_was_reused_is_not_signalled),
         cmocka_unit_test(only_the_users_processes_with_the_token_are_killed),
     };
