@@ -12,7 +12,7 @@
 #include "common/text.h"
 
 static const char *const leaves[] = {"shim", "ranks"};
-static const char *const controllers[] = {"cpu", "memory", "pids"};
+static const char *const controllers[] = {"+cpu", "+memory", "+pids"};
 
 /* Hybrid hosts mount version 2 somewhere other than /sys/fs/cgroup. */
 static char *find_mount(void)
@@ -126,12 +126,19 @@ int cgroup_enable(const char *path, const char *controller, struct error *error)
                  : 0;
 }
 
+/* If a limit needs one that is missing, the shim says so. */
+static void pass_controllers_on(const char *path)
+{
+    AUTO_FREE char *file = xasprintf("%s/cgroup.subtree_control", path);
+    for (size_t i = 0; i < COUNT_OF(controllers); i++)
+        file_put_at(AT_FDCWD, file, controllers[i]);
+}
+
 int cgroup_make_attempt(const char *path, struct error *error)
 {
     int r = make(path, error);
-    /* If a limit needs one that is missing, the shim says so. */
-    for (size_t i = 0; r == 0 && i < COUNT_OF(controllers); i++)
-        cgroup_enable(path, controllers[i], &(struct error){0});
+    if (r == 0)
+        pass_controllers_on(path);
     for (size_t i = 0; r == 0 && i < COUNT_OF(leaves); i++) {
         AUTO_FREE char *leaf = xasprintf("%s/%s", path, leaves[i]);
         r = make(leaf, error);
@@ -162,6 +169,11 @@ static int remove_tree(int parent_fd, const char *name)
 
 int cgroup_remove_attempt(const char *path)
 {
+    /* As a rule there is no more than this, and then no folder need be read. */
+    for (size_t i = 0; i < COUNT_OF(leaves); i++) {
+        AUTO_FREE char *leaf = xasprintf("%s/%s", path, leaves[i]);
+        rmdir(leaf);
+    }
     if (remove_tree(AT_FDCWD, path) == 0)
         return 0;
     AUTO_FREE char *kill_file = xasprintf("%s/cgroup.kill", path);
