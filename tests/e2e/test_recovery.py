@@ -9,6 +9,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from harness import alive, eventually
 
 
@@ -124,3 +126,17 @@ def test_a_fresh_database_does_not_adopt_old_logs(daemon):
     for file in daemon.state.glob("dtrain.db*"):
         file.unlink()
     assert "old" not in daemon.start().finish(command="echo new")
+
+
+def test_a_frozen_cgroup_holds_up_its_jobs_but_not_the_daemon(daemon):
+    if daemon.settings["cgroup"] == "none":
+        pytest.skip("needs a cgroup to write to")
+    cgroup = daemon.settings["cgroup"]
+    (cgroup / "cgroup.freeze").write_text("1")
+    try:
+        job = daemon.submit(command=["true"])
+        eventually(lambda: any(p.read_text() for p in cgroup.glob("*/*/shim/cgroup.procs")))
+        assert daemon.show(job).state != "succeeded"
+    finally:
+        (cgroup / "cgroup.freeze").write_text("0")
+    daemon.await_state(job, "succeeded")
