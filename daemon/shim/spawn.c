@@ -16,6 +16,9 @@
 /* In the child, the failure pipe takes the lock's place, and is the last descriptor to be kept. */
 #define FAILURE_FD SHIM_DIR_FD
 
+/* Four times the default, so that a chatty rank and the log's thread take turns less often. */
+#define OUTPUT_PIPE_SIZE (256 * KIB)
+
 _Static_assert(sizeof(struct spawn_failure) <= PIPE_BUF, "ranks' failures must not interleave");
 
 /* Moving a process into a cgroup takes milliseconds; starting it there (Linux 5.7) does not. */
@@ -157,6 +160,7 @@ pid_t spawn_rank(const struct spawn *spawn, int *output_fd, struct error *error)
         return error_set(error, -errno, "cannot make a pipe");
     AUTO_CLOSE int read_fd = ends[0];
     AUTO_CLOSE int write_fd = ends[1];
+    fcntl(write_fd, F_SETPIPE_SZ, (int)OUTPUT_PIPE_SIZE);
     /* Opening /dev/stdout opens the pipe afresh, which only its owner may do. */
     if (fchown(write_fd, spawn->owner->uid, (gid_t)-1) < 0 ||
         fcntl(read_fd, F_SETFL, O_NONBLOCK) < 0)
