@@ -7,8 +7,8 @@
 #include "daemon/job/stall.h"
 #include "daemon/job/suspect.h"
 
-#define PART_FOREACH(part, attempt)                        \
-    for (const struct merge_part *part = (attempt)->parts; \
+#define PART_FOREACH(part, attempt)                          \
+    for (const struct merge_part *(part) = (attempt)->parts; \
          (part) < (attempt)->parts + (attempt)->count; (part)++)
 
 static const Report *report_of(const struct merge_part *part)
