@@ -93,6 +93,7 @@ extern const struct command command_signal;
 extern const struct command command_stacks;
 extern const struct command command_submit;
 extern const struct command command_token;
+extern const struct command command_top;
 extern const struct command command_undrain;
 extern const struct command command_update;
 extern const struct command command_usage;

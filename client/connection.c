@@ -228,7 +228,8 @@ static int exchange_patiently(struct connection *connection, const Request *requ
     frame_pack(request, &frame);
 
     int r = exchange(connection, &frame, policy, arena, reply, error);
-    if (r == 0 || r == -EPROTO || !connection->reached || !policy.repeatable)
+    if (r == 0 || r == -EPROTO || !connection->reached || connection->impatient ||
+        !policy.repeatable)
         return r;
 
     terminal_say("lost dtraind at %s; reconnecting", connection->path);

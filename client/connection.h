@@ -10,6 +10,7 @@ struct connection {
     struct remote *remote; /* if not NULL, `path` only names it */
     int fd;                /* -1 while closed */
     bool reached;          /* a daemon has been there, so its absence is worth waiting out */
+    bool impatient;        /* unless the caller would rather try again itself */
     char user_path[PATH_MAX];
 };
 

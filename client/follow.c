@@ -6,6 +6,7 @@
 
 #include "client/job.h"
 #include "client/job_list.h"
+#include "client/progress.h"
 #include "client/standing.h"
 #include "common/file.h"
 #include "common/text.h"
@@ -125,6 +126,7 @@ int follow_log(struct call *call, uint64_t id, const struct log_options *options
 
 int follow_to_end(struct call *call, uint64_t id, JobInfo **job)
 {
+    progress_show(call, id);
     WaitRequest request = WAIT_REQUEST__INIT;
     request.id = id;
     Reply *reply;

@@ -11,7 +11,7 @@ void follow_announce_leaving_sweep(uint64_t id);
 /* Prints a job's log so far, or to its end, and gives the job as it then stands. */
 int follow_log(struct call *call, uint64_t id, const struct log_options *options, JobInfo **job);
 
-/* Blocks until the job has ended. */
+/* Blocks until the job has ended, showing its progress if standard error is a terminal. */
 int follow_to_end(struct call *call, uint64_t id, JobInfo **job);
 
 /*

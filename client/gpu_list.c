@@ -44,36 +44,44 @@ static json_t *gpu_to_json(const GpuInfo *gpu, const char *node, bool cluster)
     return json;
 }
 
-static void print_json(GpuList *const *lists, size_t count, bool cluster)
+json_t *gpu_list_to_json(GpuList *const *lists, size_t count, bool cluster)
 {
     json_t *array = json_array();
     for (GpuList *const *list = lists; list < lists + count; list++)
         for (size_t i = 0; i < (*list)->n_gpus; i++)
             json_array_append_new(array, gpu_to_json((*list)->gpus[i], (*list)->node, cluster));
-    json_print(array);
+    return array;
+}
+
+enum colour gpu_list_colour(const GpuInfo *gpu)
+{
+    return gpu->state < COUNT_OF(colours) ? colours[gpu->state] : COLOUR_PLAIN;
+}
+
+const char *gpu_list_use(struct arena *arena, const GpuInfo *gpu, const char *node, bool cluster)
+{
+    if (!gpu->job_id)
+        return gpu->note;
+    struct label id = target_qualify(arena_printf(arena, "%" PRIu64, gpu->job_id),
+                                     job_node_of(gpu, node, cluster));
+    return arena_printf(arena, "%s %s%s%s", id.text, gpu->job_name, is_empty(gpu->note) ? "" : "; ",
+                        gpu->note);
 }
 
 static void add_row(struct table *table, const GpuInfo *gpu, const char *node, bool cluster)
 {
-    const char *use = gpu->note;
-    if (gpu->job_id) {
-        struct label id = target_qualify(arena_printf(table->arena, "%" PRIu64, gpu->job_id),
-                                         job_node_of(gpu, node, cluster));
-        use = arena_printf(table->arena, "%s %s%s%s", id.text, gpu->job_name,
-                           is_empty(gpu->note) ? "" : "; ", gpu->note);
-    }
     struct label state = wire_enum_name(&gpu_state__descriptor, gpu->state);
     bool measured = gpu->memory_total > 0;
     struct cell row[] = {
         {node},
         {.number = gpu->index},
         {gpu->is_virtual ? "virtual" : gpu->model},
-        {state.text, .colour = gpu->state < COUNT_OF(colours) ? colours[gpu->state] : COLOUR_PLAIN},
+        {state.text, .colour = gpu_list_colour(gpu)},
         {.number = measured ? (int64_t)gpu->memory_used : -1},
         {.number = measured ? (int64_t)gpu->memory_total : -1},
         {.number = gpu->load},
         {gpu->user},
-        {use},
+        {gpu_list_use(table->arena, gpu, node, cluster)},
     };
     table_add_row(table, row);
 }
@@ -102,7 +110,7 @@ static void print_table(struct arena *arena, GpuList *const *lists, size_t count
 void gpu_list_print(struct call *call, GpuList *const *lists, size_t count, bool cluster)
 {
     if (call->json)
-        print_json(lists, count, cluster);
+        json_print(gpu_list_to_json(lists, count, cluster));
     else
         print_table(&call->arena, lists, count, cluster);
     for (GpuList *const *list = lists; list < lists + count; list++) {

@@ -3,6 +3,7 @@
 
 #include "client/jobfile/jobfile.h"
 #include "client/placement.h"
+#include "client/plot.h"
 #include "client/standing.h"
 #include "client/target.h"
 #include "client/verdict.h"
@@ -199,6 +200,7 @@ static void put_details(json_t *json, const JobDetails *details)
     json_put(json, "run_dir", json_of_text(resolved.run_dir));
     json_put(json, "attempt_list", attempts);
     json_put(json, "events", events);
+    json_put(json, "gpu_trace", plot_trace_to_json(details->gpu_trace));
 }
 
 json_t *job_to_json(const JobInfo *job, const JobDetails *details)

@@ -7,12 +7,12 @@
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &command_submit,  &command_run,    &command_rerun,   &command_shell,   &command_ls,
-    &command_show,    &command_why,    &command_logs,    &command_stacks,  &command_wait,
-    &command_cancel,  &command_signal, &command_hold,    &command_release, &command_update,
-    &command_requeue, &command_rm,     &command_gpus,    &command_nodes,   &command_usage,
-    &command_check,   &command_drain,  &command_undrain, &command_doctor,  &command_token,
-    &command_login,
+    &command_submit,  &command_run,    &command_rerun, &command_shell,   &command_ls,
+    &command_show,    &command_why,    &command_logs,  &command_stacks,  &command_wait,
+    &command_cancel,  &command_signal, &command_hold,  &command_release, &command_update,
+    &command_requeue, &command_rm,     &command_top,   &command_gpus,    &command_nodes,
+    &command_usage,   &command_check,  &command_drain, &command_undrain, &command_doctor,
+    &command_token,   &command_login,
 };
 
 /* Words that other tools have taught people, to suggest from. */

@@ -11,6 +11,7 @@
 #define ESCAPE '\033'
 
 static size_t live_rows;
+static bool status_drawn;
 
 void terminal_init(void)
 {
@@ -24,9 +25,14 @@ void terminal_init(void)
 
 struct terminal terminal_probe(void)
 {
+    return terminal_probe_fd(STDOUT_FILENO);
+}
+
+struct terminal terminal_probe_fd(int fd)
+{
     const char *kind = getenv("TERM");
     struct winsize size;
-    if ((kind && streq(kind, "dumb")) || ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) < 0)
+    if ((kind && streq(kind, "dumb")) || ioctl(fd, TIOCGWINSZ, &size) < 0)
         return (struct terminal){0};
     return (struct terminal){
         .present = true,
@@ -48,6 +54,7 @@ void terminal_say(const char *format, ...)
     free(message);
 
     terminal_erase_live();
+    terminal_erase_status();
     fflush(stdout);
     fprintf(stderr, "%s\n", printable);
 }
@@ -128,4 +135,30 @@ void terminal_erase_live(void)
     if (live_rows > 0)
         printf("\r\033[%zuA\033[J", live_rows);
     live_rows = 0;
+}
+
+/* In the background, the cursor's row is the shell's prompt. */
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
+void terminal_draw_status(const char *text)
+{
+    status_drawn = !is_in_background();
+    if (!status_drawn)
+        return;
+    AUTO_FREE char *line = text_printable(text);
+    /* The last column stays empty, since some terminals wrap as soon as it is written. */
+    size_t size = terminal_text_fit(line, MAX(terminal_probe_fd(STDERR_FILENO).width, 2) - 2);
+    fflush(stdout);
+    fprintf(stderr, "\r\033[J%.*s%s", (int)size, line, line[size] ? "…" : "");
+}
+
+void terminal_erase_status(void)
+{
+    if (status_drawn && !is_in_background())
+        fputs("\r\033[J", stderr);
+    status_drawn = false;
 }

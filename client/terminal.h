@@ -29,6 +29,7 @@ void terminal_init(void);
 
 /* As it is now: windows are resized. */
 struct terminal terminal_probe(void);
+struct terminal terminal_probe_fd(int fd);
 
 /* Writes one printable line to standard error, after all output so far. */
 void terminal_say(const char *format, ...) PRINTF_LIKE(1);
@@ -47,3 +48,7 @@ void terminal_add_plain(struct buffer *out, const char *data, size_t size);
 /* Draws `count` rows, each narrower than the terminal and ending in a newline, until erased. */
 void terminal_draw_live(const struct buffer *rows, size_t count);
 void terminal_erase_live(void);
+
+/* Keeps one line of anybody's text on standard error, which must be a terminal, until erased. */
+void terminal_draw_status(const char *text);
+void terminal_erase_status(void);

@@ -10,6 +10,7 @@
 #include "daemon/cluster/census.h"
 #include "daemon/cluster/peers.h"
 #include "daemon/gpu/health.h"
+#include "daemon/gpu/tracing.h"
 #include "daemon/journal.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/service.h"
@@ -179,6 +180,7 @@ void daemon_stop(struct daemon *daemon)
 {
     journal(LOG_INFO, "stopping; jobs run on, and the next dtraind picks them up");
     service_stopping();
+    tracing_save_all(daemon);
     accounts_save(daemon);
     listener_close(&daemon->listener);
     gate_close(daemon);

@@ -5,6 +5,7 @@
 
 #include "daemon/daemon.h"
 #include "daemon/gang/parts.h"
+#include "daemon/gpu/tracing.h"
 #include "daemon/job/restart.h"
 #include "daemon/journal.h"
 #include "daemon/launch.h"
@@ -86,6 +87,7 @@ static void retire(void *context, const struct error *failure)
     expiry_nudge(live->daemon);
     accounts_count_job(live->daemon, &live->job, -1);
     job_clear(&live->job);
+    free(live->tracing);
     free(live);
 }
 
@@ -136,6 +138,8 @@ void queue_apply(struct live_job *live, const struct job_event *event)
         writer_then(writer, WRITER_ONE_TRY, stop, live);
     if (actions.retime)
         writer_then(writer, WRITER_ONE_TRY, retime, live);
+    if (actions.release || actions.forget)
+        tracing_save(live);
     if (actions.release)
         release_gpus(daemon, &live->job);
     if (actions.forget)

@@ -29,6 +29,7 @@ struct live_job {
     struct held_end *held_end; /* its end, while the driver is asked whether a GPU caused it */
     gpu_set unused_gpus;       /* those on which no process has been seen, */
     int64_t unused_since;      /* since this time on the steady clock */
+    struct tracing *tracing;   /* NULL until this daemon has looked at its GPUs */
     LIST_HEAD(, watcher) watchers;
 };
 

@@ -6,6 +6,7 @@
 #include "client/jobfile/jobfile.h"
 #include "client/page.h"
 #include "client/placement.h"
+#include "client/plot.h"
 #include "client/standing.h"
 #include "client/verdict.h"
 
@@ -146,6 +147,7 @@ static void print_details(struct arena *arena, const JobInfo *job, const JobDeta
         print_spec(arena, details->spec);
     for (size_t i = 0; i < details->n_attempts; i++)
         print_attempt(arena, job, details->attempts[i]);
+    plot_print_trace(details->gpu_trace);
 
     static const struct column columns[] = {{.type = COLUMN_TIME}, {0}};
     struct table table = TABLE_OF(arena, columns);
@@ -182,7 +184,7 @@ static int run(struct call *call)
 const struct command command_show = {
     .name = "show",
     .usage = "ID",
-    .summary = "show a job's spec, attempts, ranks and timeline",
+    .summary = "show a job's spec, attempts, GPU use and timeline",
     .details = "Of another user's job, only the summary is shown.",
     .least_operands = 1,
     .most_operands = 1,

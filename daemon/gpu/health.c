@@ -2,6 +2,7 @@
 #include "daemon/gpu/health.h"
 
 #include "common/text.h"
+#include "daemon/gpu/tracing.h"
 #include "daemon/journal.h"
 #include "daemon/launch.h"
 
@@ -86,6 +87,8 @@ static void watch_job(struct live_job *live)
         ARENA_PUSH(&arena, readings.load, readings.n_load, device ? device->load : -1);
         ARENA_PUSH(&arena, readings.memory_used, readings.n_memory_used,
                    device ? device->memory_used : 0);
+        if (device)
+            tracing_add(live, device);
         if (device && is_untouched(device))
             unused |= GPU_BIT(device->index % SCHED_GPUS_MAX);
     }

@@ -1,4 +1,5 @@
 /* show: one job, and for its owner the spec and the history. */
+#include "daemon/gpu/tracing.h"
 #include "daemon/job/secrets.h"
 #include "daemon/rpc/describe.h"
 #include "daemon/rpc/rpc.h"
@@ -34,6 +35,7 @@ static void on_history_committed(void *context, const struct error *failure)
     }
     details.spec = secrets_mask_spec(&call->arena, job->spec);
     details.resolved = job->resolved;
+    details.gpu_trace = tracing_find(call->daemon, job->id, &call->arena);
     overlay_report(job, &details);
     for (size_t i = 0; i < details.n_attempts; i++)
         if (details.attempts[i]->verdict && is_empty(details.attempts[i]->verdict->node))

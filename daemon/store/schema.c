@@ -74,6 +74,10 @@ const char *const schema_migrations[] = {
     "  text TEXT NOT NULL);"
     "CREATE INDEX events_by_job ON events (job);"
 
+    "CREATE TABLE traces ("
+    "  job INTEGER PRIMARY KEY REFERENCES jobs,"
+    "  trace BLOB NOT NULL);" /* GpuTrace */
+
     "CREATE TABLE shares ("
     "  uid INTEGER PRIMARY KEY,"
     "  user TEXT NOT NULL,"

@@ -26,6 +26,7 @@ void store_add_job(struct store *store, const struct job *job);
 void store_save_job(struct store *store, const struct job *job);
 void store_save_spec(struct store *store, const struct job *job);
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
+void store_save_trace(struct store *store, uint64_t job, const GpuTrace *trace);
 void store_expire_log(struct store *store, uint64_t job, int64_t at);
 void store_remove_job(struct store *store, const struct job *job);
 
@@ -69,6 +70,9 @@ int store_load_job(struct store *store, uint64_t id, struct job *job, struct err
 /* Adds a job's attempts and events. */
 int store_load_history(struct store *store, uint64_t id, JobDetails *details, struct arena *arena,
                        struct error *error);
+
+/* NULL if the job has none that can be read. */
+GpuTrace *store_load_trace(struct store *store, uint64_t job, struct arena *arena);
 
 int store_load_submitter(struct store *store, uint64_t submission, Submitter **submitter,
                          struct arena *arena, struct error *error);

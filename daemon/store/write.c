@@ -102,6 +102,7 @@ void store_expire_log(struct store *store, uint64_t job, int64_t at)
 void store_remove_job(struct store *store, const struct job *job)
 {
     STORE_WRITE(store, "DELETE FROM events WHERE job = ?", SQL_INT(job->id));
+    STORE_WRITE(store, "DELETE FROM traces WHERE job = ?", SQL_INT(job->id));
     STORE_WRITE(store, "DELETE FROM ranks WHERE job = ?", SQL_INT(job->id));
     STORE_WRITE(store, "DELETE FROM attempts WHERE job = ?", SQL_INT(job->id));
     STORE_WRITE(store, "DELETE FROM jobs WHERE id = ?", SQL_INT(job->id));

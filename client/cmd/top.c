@@ -1,0 +1,104 @@
+/* dtrain-submit top: a live view of the GPUs, the running jobs and the queue. */
+#include "client/dashboard.h"
+#include "client/screen.h"
+#include "common/text.h"
+
+#define INTERVAL_LEAST (100 * MILLISECOND)
+
+static const char *interval_text = "2s";
+
+static const struct flag flags[] = {
+    {"interval", 'n', "TIME", "between updates; 2s by default", .text = &interval_text},
+    CLUSTER_LOCAL_FLAG,
+    {0},
+};
+
+struct view {
+    struct overview *overview;
+    struct dashboard dashboard;
+    size_t first_line;
+    const char *trouble; /* why the overview is old, or NULL */
+};
+
+static void draw(struct view *view)
+{
+    struct terminal terminal = terminal_probe();
+    AUTO_BUFFER struct buffer body = {0};
+    dashboard_render(&view->dashboard, view->overview, &terminal, &body);
+    AUTO_BUFFER struct buffer footer = {0};
+    buffer_add_string(&footer, "q quits");
+    if (view->trouble) {
+        buffer_add_string(&footer, "; out of date, trying again: ");
+        text_add_printable(&footer, view->trouble);
+    }
+    screen_draw(buffer_text(&body), &view->first_line, footer.data);
+}
+
+/* Draws and takes keys until the deadline. Returns false if the user has had enough. */
+static bool attend(struct view *view, int64_t deadline)
+{
+    for (;;) {
+        draw(view);
+        enum screen_key key = screen_await_key(deadline);
+        if (key == SCREEN_TIME_UP || key == SCREEN_QUIT)
+            return key == SCREEN_TIME_UP;
+        size_t page = MAX(terminal_probe().height, 3) - 2;
+        size_t lines = key == SCREEN_PAGE_UP || key == SCREEN_PAGE_DOWN ? page : 1;
+        if (key == SCREEN_UP || key == SCREEN_PAGE_UP)
+            view->first_line -= MIN(lines, view->first_line);
+        else if (key == SCREEN_DOWN || key == SCREEN_PAGE_DOWN)
+            view->first_line += lines;
+    }
+}
+
+static void watch(struct call *call, struct overview *overview, int64_t interval)
+{
+    struct view view = {overview};
+    call->connection.impatient = true;
+    dashboard_remember(&view.dashboard, overview);
+    screen_open();
+    while (attend(&view, clock_steady() + interval)) {
+        view.trouble = overview_fetch(call, overview) < 0 ? call->error.message : NULL;
+        dashboard_remember(&view.dashboard, view.trouble ? NULL : overview);
+    }
+    screen_close();
+    arena_clear(&view.dashboard.arena);
+}
+
+static void print_once(const struct overview *overview)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    dashboard_render(&(struct dashboard){0}, overview, &(struct terminal){0}, &text);
+    fputs(buffer_text(&text), stdout);
+}
+
+static int run(struct call *call)
+{
+    int64_t interval;
+    if (units_parse_duration(interval_text, &interval) < 0 || interval < INTERVAL_LEAST ||
+        interval > HOUR)
+        return error_say(&call->error, -EINVAL,
+                         "--interval takes a time from 0.1s to 1h, such as 5s, not \"%s\"",
+                         interval_text);
+    AUTO_OVERVIEW struct overview overview = {0};
+    int r = overview_fetch(call, &overview);
+    if (r < 0)
+        return r;
+    if (call->json)
+        json_print(overview_to_json(&overview));
+    else if (terminal_probe().present)
+        watch(call, &overview, interval);
+    else
+        print_once(&overview);
+    return 0;
+}
+
+const struct command command_top = {
+    .name = "top",
+    .usage = "",
+    .summary = "watch GPUs, running jobs and the queue",
+    .details = "q quits, and the arrow and page keys scroll. A job's last line of output is shown\n"
+               "if you may read its log. Without a terminal, or with --json, it prints once.",
+    .flags = flags,
+    .run = run,
+};
