@@ -197,6 +197,7 @@ static void put_details(json_t *json, const JobDetails *details)
     json_put(json, "spec", details->spec ? jobfile_to_json(details->spec) : json_null());
     json_put(json, "program", json_of_text(resolved.program));
     json_put(json, "git_commit", json_of_text(resolved.git_commit));
+    json_put(json, "snapshot", json_of_text(resolved.snapshot));
     json_put(json, "run_dir", json_of_text(resolved.run_dir));
     json_put(json, "attempt_list", attempts);
     json_put(json, "events", events);

@@ -116,6 +116,10 @@ const struct spec_key spec_keys[] = {
      .elsewhere = " nnodes numnodes nodecount nummachines machines boxes "},
     {"hosts", SPEC_TYPE_HOST, 1, SPEC_HOST_MAX, "the boxes to choose from, or \"any\"",
      .elsewhere = " hostfile hostlist nodelist hostname "},
+    {"notify", SPEC_TYPE_SCRIPT, 0, ARGUMENT_MAX, "shell lines to run when the job ends or hangs",
+     .placeholders = AT_SUBMIT, .elsewhere = " webhook mail email mailuser onexit epilog "},
+    {"snapshot", SPEC_TYPE_BOOL, 0, 1, "run from a copy of the code as it is now",
+     .elsewhere = " freeze copycode codesnapshot "},
     {0},
 };
 /* clang-format on */

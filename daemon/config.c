@@ -30,6 +30,8 @@ const struct setting config_settings[] = {
     SETTING(gpu_poll_interval, &setting_duration, "2s", "how often the GPUs are looked at"),
     SETTING(gpu_timeout, &setting_duration, "30s", "how long the driver may take to answer"),
     SETTING(path_timeout, &setting_duration, "10s", "how long a submit may look at its files"),
+    SETTING(snapshot_limit, &setting_size, "256M", "of the files that one snapshot copies"),
+    SETTING(notify_timeout, &setting_duration, "1m", "how long a job's \"notify\" may run"),
 
     SETTING(share_half_life, &setting_duration, "7d", "after this long, past use counts half"),
     SETTING(gpu_quota, &setting_count, "0", "GPUs that one user may have at once; 0 for no limit",
@@ -65,6 +67,9 @@ const struct setting config_settings[] = {
     SETTING(log_limit, &setting_size, "256M", "of one job's log; its head and tail are kept"),
     SETTING(log_total, &setting_size, "20G", "of ended jobs' logs; the oldest expire first"),
     SETTING(log_age, &setting_duration, "90d", "how long an ended job's log is kept"),
+
+    SETTING(metrics_file, &setting_path, NULL, "a file in which to keep metrics for Prometheus"),
+    SETTING(metrics_interval, &setting_duration, "15s", "how often that file is written"),
 
     SETTING(listen, &setting_text, NULL, "ADDR:PORT at which to serve tokens and peers over TLS",
             .needs_restart = true),

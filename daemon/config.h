@@ -19,6 +19,8 @@ struct config {
     int64_t gpu_poll_interval;
     int64_t gpu_timeout;
     int64_t path_timeout;
+    uint64_t snapshot_limit;
+    int64_t notify_timeout;
 
     int64_t share_half_life;
     uint64_t gpu_quota;
@@ -46,6 +48,9 @@ struct config {
     uint64_t log_limit;
     uint64_t log_total;
     int64_t log_age;
+
+    const char *metrics_file; /* NULL: none */
+    int64_t metrics_interval;
 
     const char *listen; /* NULL: no TCP */
     struct list_setting peer;

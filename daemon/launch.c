@@ -88,6 +88,7 @@ static void describe_job(const struct job *job, Launch *request)
     request->uid = job->uid;
     request->run_dir = job->resolved->run_dir;
     request->after_run_dir = job->resolved->after_run_dir;
+    request->snapshot_workdir = job->resolved->snapshot_workdir;
     request->checkpoints_since = job->resolved->checkpoints_since;
     request->bad_checkpoints = job->recovery->bad_checkpoints;
     request->n_bad_checkpoints = job->recovery->n_bad_checkpoints;
@@ -112,6 +113,15 @@ static void describe_box(const struct config *config, Launch *request)
     request->py_spy = (char *)config->py_spy;
 }
 
+/* Looking costs a process, which a job that starts as it is submitted is spared. */
+static bool code_may_have_changed(const struct live_job *live)
+{
+    const struct job *job = &live->job;
+    bool at_once = live->never_waited && job->attempts == 1 &&
+                   job->attempt.allocation->runner == RUNNER_KIND__LOCAL;
+    return job->resolved->git_commit && !job->resolved->snapshot && !at_once;
+}
+
 void launch_attempt(struct live_job *live)
 {
     struct daemon *daemon = live->daemon;
@@ -122,6 +132,8 @@ void launch_attempt(struct live_job *live)
     request.spec = &spec;
     describe_job(job, &request);
     describe_box(&daemon->config, &request);
+    if (code_may_have_changed(live))
+        request.submitted_code = job->resolved;
 
     AUTO_ARENA struct arena arena = {0};
     parts_describe_launch(job, &request, &arena);

@@ -27,6 +27,7 @@ struct live_job {
     struct daemon *daemon;
     struct run *run;           /* NULL unless an attempt has been handed to the runner */
     struct held_end *held_end; /* its end, while the driver is asked whether a GPU caused it */
+    bool never_waited;         /* it was started as it was submitted */
     gpu_set unused_gpus;       /* those on which no process has been seen, */
     int64_t unused_since;      /* since this time on the steady clock */
     struct tracing *tracing;   /* NULL until this daemon has looked at its GPUs */

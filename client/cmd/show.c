@@ -55,6 +55,7 @@ static void print_summary(struct arena *arena, const JobInfo *job, const Resolve
     if (resolved) {
         page_add_field(&table, "program", resolved->program);
         page_add_field(&table, "git commit", resolved->git_commit);
+        page_add_field(&table, "snapshot", resolved->snapshot);
         page_add_field(&table, "run_dir", resolved->run_dir);
     }
     table_print(&table);

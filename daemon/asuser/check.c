@@ -1,11 +1,14 @@
 /* The check task: could this job start? This file looks at its directories and its output. */
 #include "daemon/asuser/check.h"
 
+#include "common/clock.h"
 #include "common/placeholder.h"
+#include "daemon/asuser/fingerprint.h"
 #include "daemon/asuser/git.h"
 #include "daemon/asuser/path.h"
 
-#define DEFAULT_RUN_DIR "dtrain-runs/{{id}}" /* as good as the real one, for these checks */
+#define DEFAULT_RUN_DIR "dtrain-runs/{{id}}"    /* as good as the real one, for these checks */
+#define FINGERPRINT_PATIENCE (50 * MILLISECOND) /* a warning is not worth a slow submit */
 
 static int enter_workdir(const struct check *check)
 {
@@ -110,5 +113,9 @@ int check_run(const Task *task, TaskResult *result, struct arena *arena, struct 
             return r;
     }
     resolved->git_commit = git_commit(arena, check.spec->workdir);
-    return 0;
+    if (resolved->git_commit && !check.spec->snapshot) {
+        resolved->fingerprint = fingerprint_take(arena, check.spec->workdir, FINGERPRINT_PATIENCE);
+        resolved->has_fingerprint = true;
+    }
+    return check.task->snapshot ? check_take_snapshot(&check) : 0;
 }

@@ -13,3 +13,6 @@ struct check {
 
 /* Checks the program and its script. Starts in the job's directory, and may leave it. */
 int check_command(const struct check *check);
+
+/* Carries out the task's SnapshotOrder. Leaves no copy if it fails. Changes directory. */
+int check_take_snapshot(const struct check *check);

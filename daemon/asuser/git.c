@@ -20,17 +20,17 @@ static char *read_first_line(struct arena *arena, const char *dir, const char *n
 }
 
 /* In a linked work tree or a submodule, .git is a file that says where to look. */
-static const char *find_git_dir(struct arena *arena, const char *dir)
+struct git_tree git_find_tree(struct arena *arena, const char *dir)
 {
     for (;; dir = path_parent(arena, dir)) {
         if (path_exists(path_join(arena, dir, ".git/HEAD")))
-            return path_join(arena, dir, ".git");
+            return (struct git_tree){dir, path_join(arena, dir, ".git")};
         const char *line = read_first_line(arena, dir, ".git");
         const char *target = line ? text_after(line, "gitdir: ") : NULL;
         if (target)
-            return path_join(arena, dir, target);
+            return (struct git_tree){dir, path_join(arena, dir, target)};
         if (streq(dir, path_parent(arena, dir)))
-            return NULL;
+            return (struct git_tree){0};
     }
 }
 
@@ -65,7 +65,7 @@ static bool is_commit_id(const char *text)
 
 char *git_commit(struct arena *arena, const char *dir)
 {
-    const char *git_dir = find_git_dir(arena, dir);
+    const char *git_dir = git_find_tree(arena, dir).git_dir;
     char *head = git_dir ? read_first_line(arena, git_dir, "HEAD") : NULL;
     const char *ref = head ? text_after(head, "ref: ") : NULL;
     if (ref)

@@ -13,6 +13,7 @@ static task_fn *const tasks[] = {
     [TASK__BODY_APPEND] = append_run,   [TASK__BODY_RESUME] = resume_run,
     [TASK__BODY_COLLECT] = collect_run, [TASK__BODY_FOLLOW] = follow_run,
     [TASK__BODY_ABORT] = abort_run,     [TASK__BODY_LOGIN] = login_run,
+    [TASK__BODY_NOTIFY] = notify_run,   [TASK__BODY_FINGERPRINT] = fingerprint_run,
 };
 
 static int become(uid_t uid, TaskResult *result, struct arena *arena, struct error *error)

@@ -27,6 +27,24 @@ char *path_join(struct arena *arena, const char *dir, const char *path)
     return arena_printf(arena, "%s%s%s", dir, separator, text_after(path, "./") ?: path);
 }
 
+char *path_descend(struct arena *arena, const char *dir, const char *path)
+{
+    char *rest = arena_printf(arena, "%s/%s", dir, path);
+    char *tidy = arena_alloc(arena, strlen(rest) + 2, 1); /* each part with a slash before it */
+    char *end = tidy;
+    for (const char *part; (part = strsep(&rest, "/"));) {
+        if (streq(part, "..")) {
+            end = strrchr(tidy, '/');
+            if (!end)
+                return NULL;
+            *end = '\0';
+        } else if (*part && !streq(part, ".")) {
+            end = stpcpy(stpcpy(end, "/"), part);
+        }
+    }
+    return *tidy ? tidy + 1 : arena_strdup(arena, ".");
+}
+
 bool path_exists(const char *path)
 {
     return access(path, F_OK) == 0;

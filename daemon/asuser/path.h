@@ -10,6 +10,10 @@ char *path_last(struct arena *arena, const char *path);
 /* `path` itself if it is absolute. Drops a leading "./". */
 char *path_join(struct arena *arena, const char *dir, const char *path);
 
+/* `path` as seen from `dir`, both within some root, without "." and ".."; NULL if it leaves that.
+ */
+char *path_descend(struct arena *arena, const char *dir, const char *path);
+
 bool path_exists(const char *path);
 bool path_is_dir(const char *path);
 

@@ -16,3 +16,5 @@ task_fn collect_run;
 task_fn follow_run;
 task_fn abort_run;
 task_fn login_run;
+task_fn fingerprint_run;
+task_fn notify_run;

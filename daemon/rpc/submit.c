@@ -11,6 +11,7 @@
 #include "daemon/rpc/describe.h"
 #include "daemon/rpc/login.h"
 #include "daemon/rpc/rpc.h"
+#include "daemon/rpc/snapshot.h"
 #include "proto/asuser.pb-c.h"
 
 #define REQUEST_ID_MAX 64
@@ -19,6 +20,7 @@ struct submit {
     LIST_ENTRY(submit) link;
     struct call *call;
     struct helper *check;
+    SnapshotOrder *snapshot; /* once the job has been found worth one */
     const Resolved *resumed; /* of the job that it takes over from */
     struct job *jobs;
     size_t count;
@@ -30,6 +32,7 @@ struct submit {
 static LIST_HEAD(, submit) in_progress;
 
 static void handle_submit(struct call *call, const struct job *unused);
+static void start_check(struct submit *submit);
 
 static const SubmitRequest *request_of(const struct submit *submit)
 {
@@ -70,12 +73,23 @@ static bool answer_repeat(struct call *call)
     return true;
 }
 
+static void note_prompt_starts(const struct submit *submit)
+{
+    for (size_t i = 0; i < submit->count; i++) {
+        struct live_job *live = queue_find(&submit->call->daemon->queue, submit->call->job_id + i);
+        if (live)
+            live->never_waited = live->job.attempt.live;
+    }
+}
+
 static void on_committed(void *context, const struct error *failure)
 {
     struct submit *submit = context;
     struct call *call = submit->call;
     LIST_REMOVE(submit, link);
     call->job_id = submit->jobs[0].id;
+    if (failure)
+        snapshot_discard(call->caller.uid, submit->jobs[0].resolved);
     for (size_t i = 0; i < submit->count; i++) {
         accounts_count_job(call->daemon, &submit->jobs[i],
                            -1); /* the queue counts it from here on */
@@ -90,6 +104,7 @@ static void on_committed(void *context, const struct error *failure)
         return;
     }
     dispatcher_run(call->daemon);
+    note_prompt_starts(submit);
     call_reply_with_job(call);
 }
 
@@ -153,12 +168,22 @@ static void answer_dry_run(struct submit *submit, const TaskResult *checked)
     call_reply(call);
 }
 
-static void admit(struct submit *submit, const TaskResult *checked)
+/* A copy is dear, so it is made in a second check, once all else is known to be in order. */
+static void take_snapshot(struct submit *submit)
+{
+    struct call *call = submit->call;
+    submit->snapshot = arena_alloc(&call->arena, 1, sizeof *submit->snapshot);
+    *submit->snapshot = snapshot_order(&call->daemon->config, request_of(submit)->dry_run);
+    start_check(submit);
+}
+
+/* Returns false if the call has been answered without a new job. */
+static bool admit(struct submit *submit, const TaskResult *checked)
 {
     struct call *call = submit->call;
     const SubmitRequest *request = request_of(submit);
     if (!request->dry_run && answer_repeat(call)) /* one may have overtaken us meanwhile */
-        return;
+        return false;
     struct error error;
     submit->job_weight = weight_of_job(request->spec);
     submit->shared_weight = weight_of_submit(request->spec, request->submitter);
@@ -166,13 +191,24 @@ static void admit(struct submit *submit, const TaskResult *checked)
                                   submit->count * submit->job_weight + submit->shared_weight};
     if (admission_check(call->daemon, &applicant, request->spec, &error) < 0) {
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
-        return;
+        return false;
+    }
+    if (request->spec->snapshot && !submit->snapshot) {
+        take_snapshot(submit);
+        return true;
     }
     submit->jobs = arena_alloc(&call->arena, submit->count, sizeof *submit->jobs);
     if (request->dry_run)
         answer_dry_run(submit, checked);
     else
         commit(submit, checked);
+    return true;
+}
+
+static int64_t patience_of(const struct submit *submit)
+{
+    int64_t for_copying = submit->snapshot ? submit->snapshot->patience : 0;
+    return submit->call->daemon->config.path_timeout + for_copying;
 }
 
 static void on_checked(void *context, void *answer, int code)
@@ -185,8 +221,7 @@ static void on_checked(void *context, void *answer, int code)
     if (code == -ETIMEDOUT) {
         call_refuse(call, REFUSAL_KIND__REFUSED,
                     "the job's files could not be looked at within %s; is %s on a hung mount?",
-                    units_duration(call->daemon->config.path_timeout).text,
-                    request_of(submit)->spec->workdir);
+                    units_duration(patience_of(submit)).text, request_of(submit)->spec->workdir);
     } else if (!checked) {
         call_refuse(call, REFUSAL_KIND__REFUSED, "dtrain-asuser died while it checked the job");
     } else if (!is_empty(checked->error)) {
@@ -195,11 +230,13 @@ static void on_checked(void *context, void *answer, int code)
         call_refuse_with(call, *checked->key ? REFUSAL_KIND__BAD_SPEC : REFUSAL_KIND__REFUSED,
                          &error);
     } else {
-        admit(submit, checked);
+        uid_t owner = call->caller.uid;
+        if (!admit(submit, checked))
+            snapshot_discard(owner, checked->resolved);
     }
 }
 
-static int start_check(struct submit *submit, struct error *error)
+static void start_check(struct submit *submit)
 {
     struct call *call = submit->call;
     struct helper_options options = {
@@ -209,20 +246,23 @@ static int start_check(struct submit *submit, struct error *error)
         .on_answer = on_checked,
         .context = submit,
     };
-    int r = helper_start(&options, &submit->check, error);
-    if (r < 0)
-        return r;
+    struct error error;
+    if (helper_start(&options, &submit->check, &error) < 0) {
+        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+        return;
+    }
 
     const SubmitRequest *request = request_of(submit);
     CheckTask check = CHECK_TASK__INIT;
     check.spec = (Spec *)spec_of(submit, 0, &call->arena);
     check.env = request->submitter->env;
     check.n_env = request->submitter->n_env;
+    check.snapshot = submit->snapshot;
     Task task = TASK__INIT;
+    task.umask = request->submitter->umask;
     task.body_case = TASK__BODY_CHECK;
     task.check = &check;
-    helper_ask(submit->check, &task, call->daemon->config.path_timeout);
-    return 0;
+    helper_ask(submit->check, &task, patience_of(submit));
 }
 
 /* Returns false if the call has been refused. */
@@ -275,7 +315,8 @@ static void handle_submit(struct call *call, const struct job *unused)
                     "this dtraind runs jobs only for the user who started it");
         return;
     }
-    if (validate(request, &error) < 0) {
+    if (validate(request, &error) < 0 ||
+        snapshot_check(&call->daemon->config, request->spec, &error) < 0) {
         call_refuse_with(call, REFUSAL_KIND__BAD_SPEC, &error);
         return;
     }
@@ -292,8 +333,7 @@ static void handle_submit(struct call *call, const struct job *unused)
         return;
     admission_fill_defaults(call->daemon, request->spec, &call->arena);
     submit->count = request->spec->sweep ? sweep_size(request->spec->sweep) : 1;
-    if (start_check(submit, &error) < 0)
-        call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
+    start_check(submit);
 }
 
 const struct rpc rpc_submit = {.access = ACCESS_USER, .large = true, .handle = handle_submit};

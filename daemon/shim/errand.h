@@ -10,6 +10,7 @@
 /* One of each kind can be under way. */
 enum errand_kind {
     ERRAND_CHECK,
+    ERRAND_DRIFT,
     ERRAND_RUN_DIR,
     ERRAND_RESUME,
     ERRAND_LOG_FILES,

@@ -35,6 +35,8 @@ void files_check(struct shim *shim)
     Spec spec = *launch->spec;
     if (!writes_output(&shim->plan))
         spec.output = NULL;
+    if (!is_empty(launch->snapshot_workdir))
+        spec.workdir = launch->snapshot_workdir;
     CheckTask check = CHECK_TASK__INIT;
     check.spec = &spec;
     check.env = launch->submitter->env;

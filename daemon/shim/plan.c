@@ -88,16 +88,23 @@ struct placeholder_values plan_values(struct arena *arena, const struct plan *pl
     return values;
 }
 
-char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank)
+static char *stated_workdir(struct arena *arena, const struct plan *plan, uint32_t rank)
 {
     struct placeholder_values values = plan_values(arena, plan, rank);
     return placeholder_expand(arena, plan->launch->spec->workdir, &values);
 }
 
+char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank)
+{
+    const char *in_snapshot = plan->launch->snapshot_workdir;
+    return is_empty(in_snapshot) ? stated_workdir(arena, plan, rank)
+                                 : arena_strdup(arena, in_snapshot);
+}
+
 char *plan_path(struct arena *arena, const struct plan *plan, const char *path)
 {
     struct placeholder_values values = plan_values(arena, plan, 0);
-    return join(arena, plan_workdir(arena, plan, 0), placeholder_expand(arena, path, &values));
+    return join(arena, stated_workdir(arena, plan, 0), placeholder_expand(arena, path, &values));
 }
 
 static char *escape_glob(struct arena *arena, const char *text)
@@ -175,7 +182,7 @@ char *plan_wanted_run_dir(struct arena *arena, const struct plan *plan, bool *mu
     const char *path =
         arena_printf(arena, "dtrain-runs/%s-%s-%" PRIu64, name_part(arena, launch->spec->name),
                      name_part(arena, part.owner_node), part.job_id);
-    return join(arena, plan_workdir(arena, plan, 0), path);
+    return join(arena, stated_workdir(arena, plan, 0), path);
 }
 
 char *plan_config_copy(struct arena *arena, const struct plan *plan)

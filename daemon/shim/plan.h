@@ -36,10 +36,10 @@ uint32_t plan_gpu_count(const struct plan *plan);
 
 struct placeholder_values plan_values(struct arena *arena, const struct plan *plan, uint32_t rank);
 
-/* The directory in which a rank starts. */
+/* The directory in which a rank starts, and from which globs count; in the snapshot, if any. */
 char *plan_workdir(struct arena *arena, const struct plan *plan, uint32_t rank);
 
-/* One of the spec's paths, expanded and absolute. */
+/* One of the spec's paths, expanded and absolute. It counts from the workdir, not a snapshot. */
 char *plan_path(struct arena *arena, const struct plan *plan, const char *path);
 
 /* One of the spec's globs, likewise. What the placeholders and workdir bring matches only itself.

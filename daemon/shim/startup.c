@@ -1,6 +1,7 @@
 /* What happens between claiming an attempt and starting its ranks. */
 #include "daemon/shim/startup.h"
 
+#include "daemon/shim/drift.h"
 #include "daemon/shim/files.h"
 #include "daemon/shim/preflight.h"
 #include "daemon/shim/scratch.h"
@@ -45,6 +46,7 @@ static const struct startup_step {
     {files_make_run_dir, WHOLE | FIRST_PART},
     {preflight_start, ANY},
     {files_find_checkpoint, WHOLE | FIRST_PART},
+    {drift_look, WHOLE | FIRST_PART},
     {report_ready, FIRST_PART | LATER_PART},
     {follow_node_0, LATER_PART},
     {files_make_run_dir, LATER_PART}, /* the boxes need not share a file system */
