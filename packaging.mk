@@ -1,11 +1,12 @@
 # The service, the manuals and the Debian package. The Makefile includes this.
 
-.PHONY: install-service install-manuals deb test-system
+.PHONY: install-service install-manuals install-completion schema deb test-system
 
 UNITDIR ?= $(PREFIX)/lib/systemd/system
+ZSHDIR ?= $(PREFIX)/share/zsh/site-functions
 UNITS := dtraind.service dtrain-jobs.service
 
-install: install-service install-manuals
+install: install-service install-manuals install-completion
 
 install-service:
 	install -d $(DESTDIR)$(UNITDIR)
@@ -19,6 +20,16 @@ install-service:
 install-manuals:
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man1 man/*.1
 	install -D -m 644 -t $(DESTDIR)$(PREFIX)/share/man/man8 man/*.8
+
+install-completion:
+	install -D -m 644 completion/dtrain-submit.bash \
+		$(DESTDIR)$(PREFIX)/share/bash-completion/completions/dtrain-submit
+	install -D -m 644 -t $(DESTDIR)$(ZSHDIR) completion/_dtrain-submit
+	install -D -m 644 schema/job.schema.json $(DESTDIR)$(PREFIX)/share/json-schema/dtrain-job.json
+
+# Run this after changing a job-file key.
+schema: $(BUILD)/bin/dtrain-submit
+	$< schema >schema/job.schema.json
 
 deb:
 	@DTRAIN_BUILD='$(BUILD)' scripts/deb

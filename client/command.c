@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 
+#include "client/examples.h"
 #include "client/table.h"
 #include "common/spec_keys.h"
 #include "common/text.h"
@@ -14,8 +15,7 @@ struct parser {
     char **end;
 };
 
-/* The command's own flags, and then those of every command, which are stored in `call`. */
-static const struct flag *all_flags(struct call *call)
+const struct flag *command_flags(struct call *call)
 {
     const struct flag common[] = {
         {"json", 0, NULL, "print JSON", .on = &call->json},
@@ -54,6 +54,8 @@ static int take_value(struct parser *parser, const char *name, char **value)
 static int store_flag(struct parser *parser, const struct flag *flag, char *value)
 {
     struct error *error = &parser->call->error;
+    if (flag->is_refused)
+        return error_say(error, -EINVAL, "dtrain cannot honour --%s; %s", flag->name, flag->help);
     if (flag->on) {
         *flag->on = true;
         return value ? error_say(error, -EINVAL, "--%s takes no value", flag->name) : 0;
@@ -86,9 +88,9 @@ static int store_job_key(struct parser *parser, const struct spec_key *key, char
     return 0;
 }
 
-static char *flag_name_of(struct arena *arena, const struct spec_key *key)
+static char *with_dashes(struct arena *arena, const char *text)
 {
-    char *name = arena_strdup(arena, key->name);
+    char *name = arena_strdup(arena, text);
     for (char *c = name; (c = strpbrk(c, "_."));)
         *c = '-';
     return name;
@@ -102,12 +104,30 @@ static int refuse_flag(struct parser *parser, const char *word, const char *name
         text_guess_offer(&guess, flag->name);
     const struct spec_key *key = call->command->takes_job_keys ? spec_key_guess(name) : NULL;
     if (key && !guess.best)
-        guess.best = flag_name_of(&call->arena, key);
+        guess.best = with_dashes(&call->arena, key->name);
     if (guess.best)
         return error_say(&call->error, -EINVAL, "unknown option %s; did you mean --%s?", word,
                          guess.best);
     return error_say(&call->error, -EINVAL, "unknown option %s; see dtrain-submit %s --help", word,
                      call->command->name);
+}
+
+static const struct flag *find_flag(const struct flag *flags, const char *name)
+{
+    for (const struct flag *flag = flags; flag && flag->name; flag++)
+        if (streq(flag->name, name))
+            return flag;
+    return NULL;
+}
+
+static const struct flag *find_abbreviated_flag(const struct command *command, const char *start)
+{
+    const struct flag *found = NULL;
+    size_t count = 0;
+    for (const struct flag *flag = command->flags; flag && flag->name; flag++)
+        if (text_after(flag->name, start) && count++ == 0)
+            found = flag;
+    return command->takes_abbreviations && count == 1 ? found : NULL;
 }
 
 static int parse_long_flag(struct parser *parser, char *word)
@@ -116,11 +136,15 @@ static int parse_long_flag(struct parser *parser, char *word)
     char *equals = strchrnul(word, '=');
     char *name = arena_copy(&call->arena, word + 2, (size_t)(equals - word - 2));
     char *value = *equals ? equals + 1 : NULL;
-    for (const struct flag *flag = parser->flags; flag->name; flag++)
-        if (streq(flag->name, name))
-            return store_flag(parser, flag, value);
+    const char *dashed = with_dashes(&call->arena, name);
+    const struct flag *flag = find_flag(parser->flags, dashed);
+    if (flag)
+        return store_flag(parser, flag, value);
     const struct spec_key *key = call->command->takes_job_keys ? spec_key_find(name) : NULL;
-    return key ? store_job_key(parser, key, name, value) : refuse_flag(parser, word, name);
+    if (key)
+        return store_job_key(parser, key, name, value);
+    flag = find_abbreviated_flag(call->command, dashed);
+    return flag ? store_flag(parser, flag, value) : refuse_flag(parser, word, dashed);
 }
 
 /* Letters may be joined, as in -ft, and the last may have its value attached, as in -n10. */
@@ -153,7 +177,7 @@ static int check_operands(struct call *call)
 
 int command_parse(struct call *call, char **words, size_t count)
 {
-    struct parser parser = {call, all_flags(call), words, words + count};
+    struct parser parser = {call, command_flags(call), words, words + count};
     bool flags_ended = false;
     while (parser.next < parser.end) {
         char *word = *parser.next++;
@@ -173,16 +197,26 @@ int command_parse(struct call *call, char **words, size_t count)
     return call->help ? 0 : check_operands(call);
 }
 
+const char *command_key_flag(struct call *call, const struct spec_key *key)
+{
+    if (!call->command->takes_job_keys || key == spec_key_argv || key == spec_key_shell)
+        return NULL;
+    const char *name = with_dashes(&call->arena, key->name);
+    return find_flag(call->command->flags, name) ? NULL : name;
+}
+
 static const struct column help_columns[] = {{0}, {0}};
 
-static void print_job_keys(struct arena *arena)
+static void print_job_keys(struct call *call)
 {
+    struct arena *arena = &call->arena;
     struct table table = TABLE_OF(arena, help_columns);
     for (const struct spec_key *key = spec_keys; key->name; key++) {
-        if (key == spec_key_argv || key == spec_key_shell)
+        const char *name = command_key_flag(call, key);
+        if (!name)
             continue;
-        char *usage = arena_printf(arena, "      --%s%s", flag_name_of(arena, key),
-                                   key->type == SPEC_TYPE_BOOL ? "" : " VALUE");
+        char *usage =
+            arena_printf(arena, "      --%s%s", name, key->type == SPEC_TYPE_BOOL ? "" : " VALUE");
         table_add_row(&table, (struct cell[]){{usage}, {key->help}});
     }
     puts("\nJob-file keys, as options:");
@@ -194,18 +228,20 @@ void command_print_help(struct call *call)
     const struct command *command = call->command;
     struct arena *arena = &call->arena;
     struct table table = TABLE_OF(arena, help_columns);
-    for (const struct flag *flag = all_flags(call); flag->name; flag++) {
+    for (const struct flag *flag = command_flags(call); flag->name; flag++) {
         const char *letter = flag->letter ? arena_printf(arena, "-%c,", flag->letter) : "";
         char *usage = arena_printf(arena, "  %3s --%s %s", letter, flag->name,
                                    flag->value_name ? flag->value_name : "");
-        table_add_row(&table, (struct cell[]){{usage}, {flag->help}});
+        char *help = arena_printf(arena, "%s%s", flag->is_refused ? "refused; " : "", flag->help);
+        table_add_row(&table, (struct cell[]){{usage}, {help}});
     }
     printf("Usage: dtrain-submit %s [OPTION...]%s%s\n\n%c%s.\n%s\n\nOptions:\n", command->name,
            *command->usage ? " " : "", command->usage, toupper((unsigned char)command->summary[0]),
            command->summary + 1, command->details);
     table_print(&table);
     if (command->takes_job_keys)
-        print_job_keys(arena);
+        print_job_keys(call);
+    examples_print(command->name);
 }
 
 int command_parse_id(struct call *call, const char *text, uint64_t *id)

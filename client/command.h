@@ -14,7 +14,8 @@ struct words {
     size_t count;
 };
 
-/* Exactly one of the four targets is set. A list of flags ends with an empty one. */
+/* Unless it is refused, exactly one of the four targets is set. A list of flags ends with an empty
+ * one. */
 struct flag {
     const char *name;
     char letter;
@@ -24,6 +25,7 @@ struct flag {
     const char **text;
     int64_t *number;    /* from 0 to UINT32_MAX */
     struct words *list; /* the flag may be repeated */
+    bool is_refused;    /* it is another tool's, and `help` says what to do in its place */
 };
 
 /* One run of the program. */
@@ -48,9 +50,10 @@ struct command {
     const struct flag *flags;
     size_t least_operands;
     size_t most_operands;
-    bool takes_job_keys;     /* every job-file key is a flag too */
-    bool operands_end_flags; /* they are a command line of their own */
-    bool is_local;           /* it is refused if a host is named */
+    bool takes_job_keys;      /* every job-file key is a flag too */
+    bool takes_abbreviations; /* the start of a flag will do, if only one starts so */
+    bool operands_end_flags;  /* they are a command line of their own */
+    bool is_local;            /* it is refused if a host is named */
     bool ignores_host;
 
     /* Returns the exit status, or a negative errno with call->error set: -EINVAL exits with 2. */
@@ -61,6 +64,13 @@ struct command {
 int command_parse(struct call *call, char **words, size_t count);
 
 void command_print_help(struct call *call);
+
+/* The command's own flags, and then those of every command, which are stored in `call`. */
+const struct flag *command_flags(struct call *call);
+
+/* The name of the flag that the command has for a job-file key, besides those; or NULL. */
+struct spec_key;
+const char *command_key_flag(struct call *call, const struct spec_key *key);
 
 /* Reads a job id, and has later requests go to that job's box. Returns 0 or -EINVAL. */
 int command_parse_id(struct call *call, const char *text, uint64_t *id);
@@ -86,6 +96,7 @@ extern const struct command command_requeue;
 extern const struct command command_rerun;
 extern const struct command command_rm;
 extern const struct command command_run;
+extern const struct command command_schema;
 extern const struct command command_shell;
 extern const struct command command_shell_job;
 extern const struct command command_show;
@@ -94,8 +105,10 @@ extern const struct command command_stacks;
 extern const struct command command_submit;
 extern const struct command command_token;
 extern const struct command command_top;
+extern const struct command command_torchrun;
 extern const struct command command_undrain;
 extern const struct command command_update;
 extern const struct command command_usage;
+extern const struct command command_metrics;
 extern const struct command command_wait;
 extern const struct command command_why;

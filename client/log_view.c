@@ -5,12 +5,14 @@
 #include "client/table.h"
 #include "client/tail.h"
 #include "common/log_lines.h"
+#include "common/spec.h"
 
 struct log_view {
     const struct log_options *options;
     struct log_lines *lines; /* NULL when one rank's bytes pass as they are */
     struct terminal terminal;
     bool labelled;
+    uint32_t ranks_per_node;
     bool holding; /* output goes to `tail` */
     struct tail tail;
     struct buffer out;
@@ -22,6 +24,9 @@ struct log_view {
 
 static bool matches(struct log_view *view, const struct log_line *line)
 {
+    const bool *hidden = view->options->hidden_local_ranks;
+    if (hidden && line->kind == LOG_OUTPUT && hidden[line->rank % view->ranks_per_node])
+        return false;
     if (!view->options->pattern)
         return true;
     buffer_resize(&view->scratch, 0);
@@ -88,6 +93,8 @@ static void add_line(void *context, const struct log_line *line)
             terminal_say("%.*s", (int)line->size, line->data);
     } else if (view->options->json) {
         add_json(view, line);
+    } else if (view->options->notes_aside && line->kind != LOG_OUTPUT) {
+        terminal_say("%.*s", (int)line->size, line->data);
     } else {
         add_text(view, line);
     }
@@ -158,7 +165,9 @@ static void print_finished(struct log_view *view, bool caught_up)
 int log_view_show(struct log_view *view, const LogsReply *reply, bool last, struct error *error)
 {
     view->terminal = terminal_probe();
-    view->labelled = view->options->rank < 0 && reply->job->ranks > 1;
+    view->labelled = view->options->rank < 0 && reply->job->ranks > 1 && !view->options->unlabelled;
+    view->ranks_per_node = MAX(reply->job->ranks / MAX(reply->job->nodes, 1), 1);
+    view->ranks_per_node = MIN(view->ranks_per_node, SPEC_RANKS_MAX);
     const char *records = (const char *)reply->records.data;
     int r = view->lines ? log_lines_feed(view->lines, records, reply->records.len)
                         : add_bytes(view, records, reply->records.len);

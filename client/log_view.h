@@ -15,6 +15,9 @@ struct log_options {
     bool timestamps;
     bool json;
     bool follow;
+    bool unlabelled;
+    bool notes_aside;               /* dtrain's own lines go to standard error */
+    const bool *hidden_local_ranks; /* NULL, or SPEC_RANKS_MAX of them */
 };
 
 #define LOG_OPTIONS_INIT                      \

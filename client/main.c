@@ -2,17 +2,18 @@
 #include <signal.h>
 
 #include "client/command.h"
+#include "client/complete.h"
 #include "client/host.h"
 #include "client/table.h"
 #include "common/text.h"
 
 static const struct command *const commands[] = {
-    &command_submit,  &command_run,    &command_rerun, &command_shell,   &command_ls,
-    &command_show,    &command_why,    &command_logs,  &command_stacks,  &command_wait,
-    &command_cancel,  &command_signal, &command_hold,  &command_release, &command_update,
-    &command_requeue, &command_rm,     &command_top,   &command_gpus,    &command_nodes,
-    &command_usage,   &command_check,  &command_drain, &command_undrain, &command_doctor,
-    &command_token,   &command_login,
+    &command_submit,  &command_run,     &command_torchrun, &command_rerun, &command_shell,
+    &command_ls,      &command_show,    &command_why,      &command_logs,  &command_stacks,
+    &command_wait,    &command_cancel,  &command_signal,   &command_hold,  &command_release,
+    &command_update,  &command_requeue, &command_rm,       &command_top,   &command_gpus,
+    &command_nodes,   &command_usage,   &command_metrics,  &command_check, &command_drain,
+    &command_undrain, &command_doctor,  &command_token,    &command_login, &command_schema,
 };
 
 /* Words that other tools have taught people, to suggest from. */
@@ -102,6 +103,28 @@ static bool could_start_a_submit(const char *word)
     return word[0] == '-' || strpbrk(word, "./") || access(word, F_OK) == 0;
 }
 
+/* The last of `words` is the one that is being typed. */
+static int complete(struct call *call, char **words, size_t count)
+{
+    const char *partial = count ? words[--count] : "";
+    size_t at = skip_common_flags(words, count);
+    bool wants_command = at == count || (at + 1 == count && streq(words[at], "help"));
+    if (wants_command && *partial != '-') {
+        for (size_t i = 0; i < COUNT_OF(commands); i++)
+            complete_offer(partial, commands[i]->name, commands[i]->summary);
+        return 0;
+    }
+    if (wants_command)
+        complete_offer(partial, "--version", "print the version");
+    call->command = at < count ? find_command(words[at]) : NULL;
+    if (call->command)
+        memmove(words + at, words + at + 1, (--count - at) * sizeof *words);
+    else
+        call->command = &command_submit;
+    complete_print(call, (struct words){words, count}, partial);
+    return 0;
+}
+
 static int dispatch(struct call *call, char **words, size_t count)
 {
     size_t at = skip_common_flags(words, count);
@@ -111,6 +134,8 @@ static int dispatch(struct call *call, char **words, size_t count)
     const char *word = words[at];
     if (streq(word, "--help") || streq(word, "-h") || streq(word, "help"))
         return print_help(call, words[at + 1]);
+    if (streq(word, "--complete"))
+        return complete(call, words + at + 1, count - at - 1);
     if (streq(word, "--version")) {
         puts("dtrain-submit " DTRAIN_VERSION);
         return 0;

@@ -184,6 +184,22 @@ static int prepare(struct call *call, struct jobfile *job, SubmitRequest *reques
     return r < 0 ? r : name_request(call, request);
 }
 
+int submission_defaults_to_gpu(struct call *call)
+{
+    SubmitRequest request = SUBMIT_REQUEST__INIT;
+    struct jobfile *job = jobfile_new(&call->arena);
+    jobfile_set_command(job, (char *[]){"/bin/true"}, 1);
+    request.dry_run = true;
+    request.from_afar = jobfile_needs_login(job);
+    Reply *reply;
+    int r = jobfile_finish(job, &request.spec, &request.submitter, &call->error);
+    if (r == 0)
+        r = name_request(call, &request);
+    if (r == 0)
+        r = send_job(call, job, &request, &reply);
+    return r != 0 ? r : reply->details->spec->gpus > 0;
+}
+
 int submission_queue(struct call *call, struct jobfile *job, JobInfo **queued)
 {
     SubmitRequest request = SUBMIT_REQUEST__INIT;

@@ -27,6 +27,9 @@ extern struct submission_options {
 
 extern const struct flag submission_flags[];
 
+/* Whether the daemon gives a GPU to a job that names none. Returns 1, 0 or an error. */
+int submission_defaults_to_gpu(struct call *call);
+
 /* Lays the flags over `job`, and submits it. Says only its warnings. */
 int submission_queue(struct call *call, struct jobfile *job, JobInfo **queued);
 

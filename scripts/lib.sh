@@ -101,6 +101,20 @@ install_slurm() {
     apt_install "${packages[@]}"
 }
 
+# Before Debian 13 it comes with a server that installing would start, so it is only unpacked.
+unpack_promtool() (
+    have apt-get || return 1
+    mkdir -p "$BUILD_DIR/tools" && cd "$BUILD_DIR/tools" || return 1
+    trap 'rm -f ./*.deb' EXIT
+    apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus || return 1
+    dpkg-deb --fsys-tarfile ./*.deb | tar -x --strip-components=3 ./usr/bin/promtool
+)
+
+need_promtool() {
+    export PATH=$PATH:$BUILD_DIR/tools
+    have promtool || unpack_promtool || say "going on without promtool; its test will be skipped"
+}
+
 need_for_tests() {
     need_for_build "${TEST_NEEDS[@]}"
     ((EUID != 0)) || [[ ! -e /dev/fuse ]] || have bindfs || apt_install bindfs ||
@@ -182,6 +196,11 @@ need_test_python() {
         apt_install python3-pytest python3-pytest-xdist || true
     fi
     has_modules pytest xdist || pip_install pytest pytest-xdist || die "the tests need pytest"
+    if ! has_modules jsonschema && [[ $PYTHON == /usr/bin/* ]] && can_use_apt; then
+        apt_install python3-jsonschema || true
+    fi
+    has_modules jsonschema || pip_install jsonschema ||
+        say "going on without jsonschema; the tests of the JSON Schema will be skipped"
     has_modules pynvml || pip_install nvidia-ml-py==13.620.70 ||
         say "going on without nvidia-ml-py; the check of NVML's interface will be skipped"
     have py-spy || [[ -x $BUILD_DIR/python/bin/py-spy ]] || pip_install --upgrade py-spy==0.4.4 ||

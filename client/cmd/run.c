@@ -12,8 +12,7 @@ const struct command command_run = {
     .name = "run",
     .usage = "-- COMMAND...",
     .summary = "queue a command without a job file",
-    .details = "Example: dtrain-submit run --gpus 2 --follow -- python train.py --lr 0.1\n"
-               "A COMMAND that is one quoted word with spaces in it is run by bash.",
+    .details = "A COMMAND that is one quoted word with spaces in it is run by bash.",
     .flags = submission_flags,
     .least_operands = 1,
     .most_operands = SIZE_MAX,

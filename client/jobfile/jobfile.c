@@ -154,7 +154,8 @@ int jobfile_parse(struct jobfile *job, const char *path, const char *data, size_
     const char *name;
     json_t *value;
     json_object_foreach(document.root, name, value) {
-        r = read_member(job, name, value, *line, error);
+        /* "$schema" is for editors. */
+        r = streq(name, "$schema") ? 0 : read_member(job, name, value, *line, error);
         if (r < 0)
             return blame_line(job, *line, r, error);
         line++;

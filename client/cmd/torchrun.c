@@ -1,0 +1,62 @@
+/* dtrain-submit torchrun: queues what torchrun would start, and stays with it as torchrun would. */
+#include "client/torchrun.h"
+#include "client/follow.h"
+#include "client/job.h"
+#include "client/submission.h"
+#include "client/tether.h"
+
+static int attend(struct call *call, struct jobfile *job, const struct log_options *log)
+{
+    struct tether tether;
+    JobInfo *queued;
+    tether_prepare(&tether);
+    int r = submission_queue(call, job, &queued);
+    if (r < 0)
+        return r;
+    job_say_state(queued);
+    tether_tie(&tether, &call->connection, queued->id);
+
+    JobInfo *ended;
+    r = follow_log(call, queued->id, log, &ended);
+    if (r >= 0) {
+        for (size_t i = queued->n_warnings; i < ended->n_warnings; i++)
+            terminal_say("warning: %s", ended->warnings[i]);
+        job_say_end(ended);
+    }
+    /* With nobody left to read their output, torchrun's ranks would die too. */
+    tether_release(&tether, r == -EIO);
+    return r < 0 ? r : job_exit_status(ended);
+}
+
+static int run(struct call *call)
+{
+    struct jobfile *job = jobfile_new(&call->arena);
+    struct log_options log = LOG_OPTIONS_INIT;
+    log.follow = true;
+    log.json = call->json;
+    log.notes_aside = true;
+    int r = torchrun_read_variables(call);
+    if (r == 0)
+        r = torchrun_describe_output(call, &log);
+    if (r == 0)
+        r = torchrun_describe_job(call, job);
+    if (r < 0)
+        return r;
+    return submission_options.dry_run ? submission_run(call, job) : attend(call, job, &log);
+}
+
+const struct command command_torchrun = {
+    .name = "torchrun",
+    .usage = "SCRIPT [ARG...]",
+    .summary = "run torchrun's command line through the queue",
+    .details = "It prints the job's output and exits as the job does. Ctrl-C cancels the job.\n"
+               "Each rank gets a GPU, unless --gpus says otherwise. For several nodes, run it\n"
+               "once. As torchrun does, it reads PET_* variables and PYTHON_EXEC.",
+    .flags = torchrun_flags,
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .takes_job_keys = true,
+    .takes_abbreviations = true,
+    .operands_end_flags = true,
+    .run = run,
+};
