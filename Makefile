@@ -53,7 +53,7 @@ $(LIBEXEC)/dtrain-shim: $(call main,daemon/shim) $(LIB)/shim.a $(LIB)/contain.a 
 		$(LIB)/common.a
 	$(LINK) -lprotobuf-c
 $(LIBEXEC)/dtrain-asuser: $(call main,daemon/asuser) $(LIB)/asuser.a \
-		$(BUILD)/obj/daemon/shim/identity.o $(LIB)/common.a
+		$(BUILD)/obj/daemon/shim/identity.o $(BUILD)/obj/daemon/shim/plan.o $(LIB)/common.a
 	$(LINK) -lprotobuf-c
 $(LIBEXEC)/dtrain-gpumon: $(call main,daemon/gpumon) $(LIB)/gpumon.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ldl

@@ -43,6 +43,7 @@ static const struct policy policies[] = {
     [REQUEST__BODY_REQUEUE] = {.answer = {"job"}},
     [REQUEST__BODY_NODES] = {.answer = {"nodes"}, .repeatable = true},
     [REQUEST__BODY_USAGE] = {.answer = {"usage"}, .repeatable = true},
+    [REQUEST__BODY_METRICS] = {.answer = {"metrics"}, .repeatable = true},
     [REQUEST__BODY_TOKEN] = {.answer = {"token"}},
     [REQUEST__BODY_HELLO] = {.answer = {"hello"}, .repeatable = true},
 };

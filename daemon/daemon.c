@@ -151,6 +151,7 @@ int daemon_start(struct daemon *daemon, struct error *error)
         return r;
     }
     expiry_start(daemon);
+    metrics_file_start(daemon);
     start_gpus(daemon);
     return 0;
 }
@@ -166,6 +167,7 @@ void daemon_reload(struct daemon *daemon)
     peers_reload(daemon);
     dispatcher_run_soon(daemon);
     expiry_nudge(daemon);
+    metrics_file_reload(daemon);
     service_ready();
 }
 

@@ -6,6 +6,8 @@
 #include "daemon/dispatcher.h"
 #include "daemon/gpu/ledger.h"
 #include "daemon/gpu/monitor.h"
+#include "daemon/metrics.h"
+#include "daemon/notifier.h"
 #include "daemon/queue.h"
 #include "daemon/rpc/listener.h"
 #include "daemon/runner/expiry.h"
@@ -25,6 +27,8 @@ struct daemon {
     struct accounts accounts;
     struct dispatcher dispatcher;
     struct expiry expiry;
+    struct notifier notifier;
+    struct metrics metrics;
     struct listener listener;
     struct gate gate;
     struct peers *peers;

@@ -116,10 +116,25 @@ static void notify_watchers(struct live_job *live)
     }
 }
 
+/* Tells the metrics and the job's owner what its last event has brought. */
+static void announce(const struct live_job *live, bool had_started, bool may_hang)
+{
+    if (live->job.started_at && !had_started)
+        metrics_count_start(&live->daemon->metrics, &live->job);
+    if (job_has_ended(&live->job)) {
+        metrics_count_end(&live->daemon->metrics, &live->job);
+        notifier_announce(live, NOTIFIER_END);
+    } else if (may_hang) {
+        notifier_announce(live, NOTIFIER_HANG);
+    }
+}
+
 void queue_apply(struct live_job *live, const struct job_event *event)
 {
     struct daemon *daemon = live->daemon;
     struct writer *writer = daemon->store.writer;
+    bool had_started = live->job.started_at != 0;
+    bool had_ended = job_has_ended(&live->job);
     struct job_actions actions = job_step(&live->job, event);
 
     if (actions.save) {
@@ -144,6 +159,8 @@ void queue_apply(struct live_job *live, const struct job_event *event)
         release_gpus(daemon, &live->job);
     if (actions.forget)
         forget_when_durable(daemon, &live->job);
+    if (!had_ended)
+        announce(live, had_started, actions.may_hang);
     if (actions.save && job_is_done(&live->job))
         writer_then(writer, WRITER_UNTIL_DURABLE, retire, live);
     if (actions.save && !actions.launch)

@@ -2,6 +2,7 @@
 #include "common/text.h"
 #include "daemon/job/events.h"
 #include "daemon/job/restart.h"
+#include "daemon/job/stall.h"
 
 static void begin_running(struct job *job, int64_t at, struct job_actions *actions)
 {
@@ -60,8 +61,10 @@ void job_on_gpu_faulted(struct job *job, const struct job_event *event, struct j
 static void warn(struct job *job, const char *text, struct job_actions *actions)
 {
     AUTO_FREE char *printable = text_printable(text);
-    if (job_warn(job, text))
-        NOTE(actions, "warning: %s", printable);
+    if (!job_warn(job, text))
+        return;
+    NOTE(actions, "warning: %s", printable);
+    actions->may_hang |= strstr(text, STALL_WARNING) != NULL;
 }
 
 void job_on_warned(struct job *job, const struct job_event *event, struct job_actions *actions)

@@ -85,9 +85,10 @@ struct job_actions {
     bool respec;    /* and its spec, which seldom changes */
     bool launch;
     bool stop;
-    bool retime;  /* tell the shim of a new time limit */
-    bool release; /* its GPUs */
-    bool forget;  /* the attempt's files */
+    bool retime;   /* tell the shim of a new time limit */
+    bool release;  /* its GPUs */
+    bool forget;   /* the attempt's files */
+    bool may_hang; /* tell its owner so */
 };
 
 /* Makes a zeroed job a queued one, with copies of these. `resolved` may be NULL. */

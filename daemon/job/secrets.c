@@ -131,5 +131,7 @@ Spec *secrets_mask_spec(struct arena *arena, const Spec *spec)
         masked->shell = mask_text(arena, spec->shell);
     if (spec->setup)
         masked->setup = mask_text(arena, spec->setup);
+    if (spec->notify)
+        masked->notify = mask_text(arena, spec->notify);
     return masked;
 }

@@ -6,5 +6,5 @@
 
 #define SECRETS_MASK "********"
 
-/* A copy of the spec with its env, command and setup masked. */
+/* A copy of the spec with its env, command, setup and notify masked. */
 Spec *secrets_mask_spec(struct arena *arena, const Spec *spec);

@@ -4,6 +4,9 @@
 #include "common/base.h"
 #include "proto/shim.pb-c.h"
 
+/* How the warning of a hang begins. The daemon knows it by this, also from an older shim. */
+#define STALL_WARNING "it may hang: "
+
 /* Ranks that spin do if they wait in a collective for one that does not. */
 static inline bool stall_is_hang(const Stall *stall)
 {

@@ -19,6 +19,7 @@ static const struct rpc *const rpcs[] = {
     [REQUEST__BODY_REQUEUE] = &rpc_requeue, [REQUEST__BODY_USAGE] = &rpc_usage,
     [REQUEST__BODY_TOKEN] = &rpc_token,     [REQUEST__BODY_HELLO] = &rpc_hello,
     [REQUEST__BODY_NODES] = &rpc_nodes,     [REQUEST__BODY_PART] = &rpc_part,
+    [REQUEST__BODY_METRICS] = &rpc_metrics,
 };
 
 /* Every request about one job has the id as its field 1, and all bodies share one union. */

@@ -41,6 +41,7 @@ extern const struct rpc rpc_release;
 extern const struct rpc rpc_update;
 extern const struct rpc rpc_requeue;
 extern const struct rpc rpc_usage;
+extern const struct rpc rpc_metrics;
 extern const struct rpc rpc_part;
 extern const struct rpc rpc_nodes;
 extern const struct rpc rpc_token;

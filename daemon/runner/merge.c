@@ -289,8 +289,8 @@ static void warn_of_stall(struct arena *arena, const struct merge_case *attempt,
     if (lasted > 0 && lasted != attempt->spec->hang_timeout)
         ARENA_PUSH(arena, merged->warnings, merged->n_warnings,
                    arena_printf(arena,
-                                "it may hang: no progress for %s on any box; see \"dtrain-submit "
-                                "stacks\"",
+                                STALL_WARNING "no progress for %s on any box; see \"dtrain-submit "
+                                              "stacks\"",
                                 units_duration(lasted).text));
 }
 

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "daemon/job/stall.h"
 #include "daemon/shim/files.h"
 #include "daemon/shim/progress_judge.h"
 #include "daemon/shim/scratch.h"
@@ -74,7 +75,7 @@ static void warn_of_stall(struct shim *shim)
     shim->vigil.warned = true;
     shim_note(shim, "the job may hang: %s", stall);
     if (shim->vigil.warnings++ < WARNINGS_MAX)
-        shim_warn(shim, "it may hang: %s; see \"dtrain-submit stacks\"", stall);
+        shim_warn(shim, STALL_WARNING "%s; see \"dtrain-submit stacks\"", stall);
 }
 
 static void warn_of_leaver(struct shim *shim, int64_t stalled)

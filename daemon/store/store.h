@@ -26,6 +26,7 @@ void store_add_job(struct store *store, const struct job *job);
 void store_save_job(struct store *store, const struct job *job);
 void store_save_spec(struct store *store, const struct job *job);
 void store_add_event(struct store *store, uint64_t job, int64_t at, const char *text);
+void store_warn_done_job(struct store *store, uint64_t job, int64_t at, const char *printable);
 void store_save_trace(struct store *store, uint64_t job, const GpuTrace *trace);
 void store_expire_log(struct store *store, uint64_t job, int64_t at);
 void store_remove_job(struct store *store, const struct job *job);

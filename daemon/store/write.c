@@ -90,6 +90,18 @@ void store_add_event(struct store *store, uint64_t job, int64_t at, const char *
     STORE_WRITE(store, ADD_EVENT, SQL_INT(job), SQL_INT(at), SQL_TEXT(text));
 }
 
+/* The job may have been removed meanwhile. */
+void store_warn_done_job(struct store *store, uint64_t job, int64_t at, const char *printable)
+{
+    STORE_WRITE(store,
+                "UPDATE jobs SET warnings = coalesce(warnings, '') || ? || char(10) WHERE id = ?",
+                SQL_TEXT(printable), SQL_INT(job));
+    STORE_WRITE(store,
+                "INSERT INTO events (job, at, text)"
+                " SELECT id, ?, 'warning: ' || ? FROM jobs WHERE id = ?",
+                SQL_INT(at), SQL_TEXT(printable), SQL_INT(job));
+}
+
 void store_expire_log(struct store *store, uint64_t job, int64_t at)
 {
     STORE_WRITE(store, "UPDATE jobs SET log_expired = 1 WHERE id = ?", SQL_INT(job));
