@@ -16,6 +16,7 @@ struct words {
 
 /* Unless it is refused, exactly one of the four targets is set. A list of flags ends with an empty
  * one. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): ordered as the rows read best */
 struct flag {
     const char *name;
     char letter;

@@ -11,27 +11,35 @@ struct torchrun_options torchrun_options;
 static const char *needless;
 
 /* clang-format off */
-#define TEXT(member) .text = &torchrun_options.member
-#define ON(member) .on = &torchrun_options.member
-#define NEEDLESS(name, value) {name, 0, value, "accepted; dtrain has no need of it", .text = &needless}
+#define NEEDLESS(name, value) \
+    {name, 0, value, "accepted; dtrain has no need of it", .text = &needless}
 #define REFUSED(name, instead) {name, 0, NULL, instead, .is_refused = true}
 
 const struct flag torchrun_flags[] = {
-    {"nproc-per-node", 0, "N", "ranks on each box: a number, gpu, cpu or auto", TEXT(nproc_per_node)},
-    {"nnodes", 0, "N", "run on this many boxes at once", TEXT(nnodes)},
-    {"max-restarts", 0, "N", "start a failed job again, this often", TEXT(max_restarts)},
-    {"shutdown-timeout", 0, "S", "seconds from SIGTERM to SIGKILL", TEXT(shutdown_timeout)},
-    {"module", 'm', NULL, "SCRIPT is a module, as for python -m", ON(module)},
-    {"no-python", 0, NULL, "SCRIPT is a program of its own", ON(no_python)},
-    {"run-path", 0, NULL, "SCRIPT is a Python file, as by default", ON(run_path)},
-    {"log-dir", 0, "DIR", "also write the log to DIR/dtrain-ID.log", TEXT(log_dir)},
-    {"redirects", 'r', "WHICH", "3 or RANK:3,... keeps output to the log", TEXT(redirects)},
-    {"tee", 't', "WHICH", "show it all the same, labelled by rank", TEXT(tee)},
-    {"local-ranks-filter", 0, "RANKS", "show only these ranks, as in 0,1", TEXT(local_ranks_filter)},
-    {"rdzv-id", 0, "ID", "the ranks' TORCHELASTIC_RUN_ID", TEXT(rdzv_id)},
-    {"standalone", 0, NULL, "every job has its own rendezvous anyway", ON(standalone)},
-    {"node-rank", 0, "0", "only 0: dtrain starts the other nodes", TEXT(node_rank)},
-    {"role", 0, "default", "only \"default\": a job has one role", TEXT(role)},
+    {"nproc-per-node", 0, "N", "ranks on each box: a number, gpu, cpu or auto",
+     .text = &torchrun_options.nproc_per_node},
+    {"nnodes", 0, "N", "run on this many boxes at once", .text = &torchrun_options.nnodes},
+    {"max-restarts", 0, "N", "start a failed job again, this often",
+     .text = &torchrun_options.max_restarts},
+    {"shutdown-timeout", 0, "S", "seconds from SIGTERM to SIGKILL",
+     .text = &torchrun_options.shutdown_timeout},
+    {"module", 'm', NULL, "SCRIPT is a module, as for python -m", .on = &torchrun_options.module},
+    {"no-python", 0, NULL, "SCRIPT is a program of its own", .on = &torchrun_options.no_python},
+    {"run-path", 0, NULL, "SCRIPT is a Python file, as by default",
+     .on = &torchrun_options.run_path},
+    {"log-dir", 0, "DIR", "also write the log to DIR/dtrain-ID.log",
+     .text = &torchrun_options.log_dir},
+    {"redirects", 'r', "WHICH", "3 or RANK:3,... keeps output to the log",
+     .text = &torchrun_options.redirects},
+    {"tee", 't', "WHICH", "show it all the same, labelled by rank", .text = &torchrun_options.tee},
+    {"local-ranks-filter", 0, "RANKS", "show only these ranks, as in 0,1",
+     .text = &torchrun_options.local_ranks_filter},
+    {"rdzv-id", 0, "ID", "the ranks' TORCHELASTIC_RUN_ID", .text = &torchrun_options.rdzv_id},
+    {"standalone", 0, NULL, "every job has its own rendezvous anyway",
+     .on = &torchrun_options.standalone},
+    {"node-rank", 0, "0", "only 0: dtrain starts the other nodes",
+     .text = &torchrun_options.node_rank},
+    {"role", 0, "default", "only \"default\": a job has one role", .text = &torchrun_options.role},
 
     NEEDLESS("master-addr", "HOST"),
     NEEDLESS("master-port", "PORT"),
@@ -75,7 +83,7 @@ int torchrun_read_variables(struct call *call)
                              name, flag->help);
         if (flag->on)
             *flag->on = true;
-        else if (!*flag->text)
+        else if (flag->text && !*flag->text)
             *flag->text = value;
     }
     return 0;
