@@ -1,11 +1,14 @@
 """`dtrain-submit torchrun` stands in for torchrun."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 
 import pytest
+
+from harness.tcp import Laptop, reserved_address
 
 PROBE = """import json, os, sys
 with open(f"{os.environ['SEEN']}-{os.environ['RANK']}", "w") as file:
@@ -150,3 +153,16 @@ def test_what_cannot_be_honoured_is_refused_by_name(daemon):
     result = daemon.run("torchrun", *SAY_RANK, env={"PET_VIRTUAL_LOCAL_RANK": "1"})
     assert "PET_VIRTUAL_LOCAL_RANK" in result.stderr
     assert daemon.ls() == []
+
+
+def test_ctrl_c_on_another_machine_cancels_the_job(make_daemon, folder):
+    with reserved_address() as address:
+        box = make_daemon(virtual_gpus=2, listen=address, peer_root="on")
+        laptop = Laptop(box, folder / "laptop", None)
+        assert laptop.login(box.output("token", "create")).returncode == 0
+        line = ["torchrun", "--workdir", box.work, "--no-python", "sh", "-c", "echo up; sleep 600"]
+        with laptop.spawn(*line, start_new_session=True) as client:
+            assert client.stdout.readline() == "up\n"
+            os.killpg(client.pid, signal.SIGINT)  # as a terminal does: the TLS bridge gets it too
+            assert client.wait() == -signal.SIGINT
+        assert box.show(1).state == "cancelled"
