@@ -59,10 +59,10 @@ static bool read_entry(struct index *index)
     return true;
 }
 
-static uint64_t mix(uint64_t hash, const void *data, size_t size)
+static uint64_t mix(uint64_t hash, uint64_t value)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)data)[i]) * FNV_PRIME;
+    for (int shift = 0; shift < 64; shift += 8)
+        hash = (hash ^ (value >> shift & 0xff)) * FNV_PRIME;
     return hash;
 }
 
@@ -72,8 +72,11 @@ static uint64_t mix_file(uint64_t hash, int root_fd, const struct buffer *name)
     struct stat status;
     if (fstatat(root_fd, name->data, &status, AT_SYMLINK_NOFOLLOW) < 0 || S_ISDIR(status.st_mode))
         return hash;
-    int64_t facts[] = {status.st_size, matches_time(status.st_mtim), status.st_mode};
-    return mix(mix(hash, name->data, name->size), facts, sizeof facts);
+    for (size_t i = 0; i < name->size; i++)
+        hash = mix(hash, (uint8_t)name->data[i]);
+    hash = mix(hash, (uint64_t)status.st_size);
+    hash = mix(hash, (uint64_t)matches_time(status.st_mtim));
+    return mix(hash, status.st_mode);
 }
 
 static uint64_t hash_index(const struct buffer *file, size_t id_size, int root_fd, int64_t deadline)

@@ -119,7 +119,8 @@ static int make_copy(const struct check *check, struct snapshot *snapshot)
 int check_take_snapshot(const struct check *check)
 {
     const SnapshotOrder *order = check->task->snapshot;
-    struct snapshot snapshot = {.mirror = {check, .deadline = clock_steady() + order->patience}};
+    struct snapshot snapshot = {
+        .mirror = {check, .workdir = ".", .deadline = clock_steady() + order->patience}};
     int r = enter_repository(check, &snapshot.mirror);
     if (r == 0)
         r = inventory_take(check, &snapshot.inventory);
