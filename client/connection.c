@@ -43,6 +43,7 @@ static const struct policy policies[] = {
     [REQUEST__BODY_REQUEUE] = {.answer = {"job"}},
     [REQUEST__BODY_NODES] = {.answer = {"nodes"}, .repeatable = true},
     [REQUEST__BODY_USAGE] = {.answer = {"usage"}, .repeatable = true},
+    [REQUEST__BODY_METRICS] = {.answer = {"metrics"}, .repeatable = true},
     [REQUEST__BODY_TOKEN] = {.answer = {"token"}},
     [REQUEST__BODY_HELLO] = {.answer = {"hello"}, .repeatable = true},
 };
@@ -228,7 +229,8 @@ static int exchange_patiently(struct connection *connection, const Request *requ
     frame_pack(request, &frame);
 
     int r = exchange(connection, &frame, policy, arena, reply, error);
-    if (r == 0 || r == -EPROTO || !connection->reached || !policy.repeatable)
+    if (r == 0 || r == -EPROTO || !connection->reached || connection->impatient ||
+        !policy.repeatable)
         return r;
 
     terminal_say("lost dtraind at %s; reconnecting", connection->path);

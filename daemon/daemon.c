@@ -10,6 +10,7 @@
 #include "daemon/cluster/census.h"
 #include "daemon/cluster/peers.h"
 #include "daemon/gpu/health.h"
+#include "daemon/gpu/tracing.h"
 #include "daemon/journal.h"
 #include "daemon/rpc/connection.h"
 #include "daemon/service.h"
@@ -150,6 +151,7 @@ int daemon_start(struct daemon *daemon, struct error *error)
         return r;
     }
     expiry_start(daemon);
+    metrics_file_start(daemon);
     start_gpus(daemon);
     return 0;
 }
@@ -165,6 +167,7 @@ void daemon_reload(struct daemon *daemon)
     peers_reload(daemon);
     dispatcher_run_soon(daemon);
     expiry_nudge(daemon);
+    metrics_file_reload(daemon);
     service_ready();
 }
 
@@ -179,6 +182,7 @@ void daemon_stop(struct daemon *daemon)
 {
     journal(LOG_INFO, "stopping; jobs run on, and the next dtraind picks them up");
     service_stopping();
+    tracing_save_all(daemon);
     accounts_save(daemon);
     listener_close(&daemon->listener);
     gate_close(daemon);
