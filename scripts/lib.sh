@@ -14,7 +14,7 @@ BUILD_NEEDS=(
     libssl-dev:openssl/ssl.h
     protobuf-c-compiler:protoc-c
 )
-TEST_NEEDS=(libcmocka-dev:cmocka.h procps:ps)
+TEST_NEEDS=(libcmocka-dev:cmocka.h procps:ps iproute2:ip git:git)
 
 say() {
     printf 'dtrain: %s\n' "$*" >&2
