@@ -254,6 +254,16 @@ int command_ask(struct call *call, const Request *request, Reply **reply)
     return target_ask(&call->connection, request, &call->arena, reply, &call->error);
 }
 
+int command_ask_about_job(struct call *call, Request__BodyCase kind, Reply **reply)
+{
+    JobRequest job = JOB_REQUEST__INIT;
+    Request request = REQUEST__INIT;
+    request.body_case = kind;
+    request.show = &job; /* all bodies share one union */
+    int r = command_parse_id(call, call->operands.items[0], &job.id);
+    return r < 0 ? r : command_ask(call, &request, reply);
+}
+
 int command_report(const struct call *call, int result)
 {
     if (result >= 0)

@@ -79,6 +79,9 @@ int command_parse_id(struct call *call, const char *text, uint64_t *id);
 /* target_ask, with the call's own connection, arena and error. */
 int command_ask(struct call *call, const Request *request, Reply **reply);
 
+/* Asks about the job that the first operand names. `kind` is a request that takes a JobRequest. */
+int command_ask_about_job(struct call *call, Request__BodyCase kind, Reply **reply);
+
 /* Says what went wrong if `result` is negative, and returns the exit status for it. */
 int command_report(const struct call *call, int result);
 

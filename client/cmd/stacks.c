@@ -60,12 +60,8 @@ static void print_groups(struct arena *arena, const struct stack_groups *groups)
 
 static int run(struct call *call)
 {
-    JobRequest request = JOB_REQUEST__INIT;
-    int r = command_parse_id(call, call->operands.items[0], &request.id);
-    if (r < 0)
-        return r;
     Reply *reply;
-    r = command_ask(call, REQUEST_OF(STACKS, stacks, &request), &reply);
+    int r = command_ask_about_job(call, REQUEST__BODY_STACKS, &reply);
     if (r < 0)
         return r;
     if (!is_empty(reply->stacks->error))

@@ -168,12 +168,8 @@ static void print_page(struct arena *arena, const JobInfo *job, const JobDetails
 
 static int run(struct call *call)
 {
-    JobRequest request = JOB_REQUEST__INIT;
-    int r = command_parse_id(call, call->operands.items[0], &request.id);
-    if (r < 0)
-        return r;
     Reply *reply;
-    r = command_ask(call, REQUEST_OF(SHOW, show, &request), &reply);
+    int r = command_ask_about_job(call, REQUEST__BODY_SHOW, &reply);
     if (r < 0)
         return r;
     if (call->json)

@@ -34,7 +34,7 @@ const char *const schema_migrations[] = {
     "  attempts INTEGER NOT NULL DEFAULT 0,"
     "  log_expired INTEGER NOT NULL DEFAULT 0,"
     "  is_part INTEGER NOT NULL DEFAULT 0," /* of a gang, and so in no list */
-    "  done INTEGER NOT NULL DEFAULT 0);" /* ended, with no process left */
+    "  done INTEGER NOT NULL DEFAULT 0);"   /* ended, with no process left */
     "CREATE INDEX jobs_open ON jobs (id) WHERE NOT done;"
     "CREATE INDEX jobs_parts ON jobs (id) WHERE is_part;"
     "CREATE INDEX jobs_by_end ON jobs (ended_at) WHERE done;"
