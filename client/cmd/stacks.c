@@ -74,7 +74,7 @@ static int run(struct call *call)
         print_groups(&call->arena, &groups);
     if (groups.count == 0 || groups.items[0].stack->n_frames == 0)
         return error_say(&call->error, -ESRCH, "job %s has no Python stack to show",
-                         target_id(request.id).text);
+                         call->operands.items[0]);
     return 0;
 }
 

@@ -412,14 +412,16 @@ static const struct step {
 
 int64_t lifecycle_advance(struct shim *shim)
 {
-    for (enum phase before = PHASE_DONE; shim->phase != before;) {
-        if (shim->phase == PHASE_DONE)
-            return 0;
-        if (lease_expires(&shim->lease))
+    enum phase before;
+    do {
+        if (shim->phase != PHASE_DONE && lease_expires(&shim->lease))
             end_lease(shim);
         before = shim->phase;
+        if (before == PHASE_DONE)
+            return 0;
         steps[before].take(shim);
-    }
+    } while (shim->phase != before);
+
     int64_t now = clock_steady();
     int64_t due =
         shim->phase == PHASE_RUNNING ? MIN(hearing_due(&shim->hearing), vigil_due(shim)) : NEVER;
