@@ -37,7 +37,8 @@ static struct member make_member(char kind, pid_t pid, int64_t at)
     };
     member.process.faults = seconds * (kind == 'f' ? 1000 : 1);
     member.process.cpu_time = kind == 'c' ? at : at / 400;
-    strcpy(member.wait, kind == 's' ? "hrtimer_nanosleep" : kind == 'w' ? "futex_wait" : "");
+    const char *wait = kind == 's' ? "hrtimer_nanosleep" : kind == 'w' ? "futex_wait" : "";
+    snprintf(member.wait, sizeof(member.wait), "%s", wait);
     return member;
 }
 
