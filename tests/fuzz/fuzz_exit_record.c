@@ -32,12 +32,15 @@ static void run_job(const Report *report, enum job_event_type meanwhile)
     REQUIRE(step(&job, JOB_ALLOCATED, NULL).launch);
     REQUIRE(!step(&job, meanwhile, report).release);
     REQUIRE(step(&job, JOB_FINISHED, report).release);
-    REQUIRE(job_is_done(&job));
+    bool made_way =
+        report->stop_cause == STOP_CAUSE__REQUEUE || report->stop_cause == STOP_CAUSE__PREEMPTED;
+    REQUIRE(made_way && meanwhile != JOB_CANCELLED ? job.state == JOB_STATE__QUEUED
+                                                   : job_is_done(&job));
     REQUIRE(!step(&job, JOB_FINISHED, report).save);
 
     if (job.state == JOB_STATE__SUCCEEDED)
         check_success(report);
-    else
+    else if (job_has_ended(&job))
         REQUIRE(job.reason && job.exit_code != 0);
 }
 
