@@ -173,7 +173,8 @@ def test_output_and_charts_are_for_the_owner(box, gate, owner, stranger):
 
 def test_show_charts_load_and_memory_across_restarts(box, nvml, gate):
     def await_load(load):
-        eventually(lambda: load in getattr(box.show(job).gpu_trace, "load", []))
+        """Many buckets of it, since a lone one is averaged away when its neighbours merge."""
+        eventually(lambda: getattr(box.show(job).gpu_trace, "load", []).count(load) >= 16)
 
     job = box.submit(gpus=2, ranks=1, command=gate.then())
     box.await_state(job, "running")
