@@ -105,7 +105,7 @@ static bool settle(const struct image *image)
 }
 
 /* Writes one byte as it calls exec, and a second if that fails. */
-static _Noreturn void run_clone(const struct image *image, int pipe_fd)
+static _Noreturn __attribute__((noinline)) void run_clone(const struct image *image, int pipe_fd)
 {
     int progress_fd = fcntl(pipe_fd, F_DUPFD_CLOEXEC, CHILD_FDS_MAX);
     if (settle(image) && file_write_all(progress_fd, "x", 1) == 0) {
@@ -114,6 +114,29 @@ static _Noreturn void run_clone(const struct image *image, int pipe_fd)
     }
     _exit(EXIT_FAILURE);
 }
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+/*
+ * As vfork does, it lends the child our memory and stack, since copying them is the dearest step
+ * of a job's start. So the child must return from no function, and the call cannot be in one.
+ */
+static inline __attribute__((always_inline)) pid_t clone_and_wait(struct clone_args *args)
+{
+    long result = SYS_clone3;
+    args->flags |= CLONE_VFORK | CLONE_VM;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(args), "S"(sizeof *args)
+                     : "rcx", "r11", "memory");
+    return (pid_t)result;
+}
+#else
+static pid_t clone_and_wait(struct clone_args *args)
+{
+    args->flags |= CLONE_VFORK;
+    return (pid_t)syscall(SYS_clone3, args, sizeof *args);
+}
+#endif
 
 /*
  * Moving a process into a cgroup takes milliseconds; starting it there does not. Returns a pid, or
@@ -128,11 +151,11 @@ static pid_t start_in_cgroup(const struct image *image, int cgroup_fd)
     AUTO_CLOSE int write_fd = ends[1];
 
     struct clone_args args = {
-        .flags = CLONE_INTO_CGROUP | CLONE_CLEAR_SIGHAND | CLONE_VFORK,
+        .flags = CLONE_INTO_CGROUP | CLONE_CLEAR_SIGHAND,
         .exit_signal = SIGCHLD,
         .cgroup = (uint64_t)cgroup_fd,
     };
-    pid_t pid = (pid_t)syscall(SYS_clone3, &args, sizeof args);
+    pid_t pid = clone_and_wait(&args);
     if (pid == 0)
         run_clone(image, write_fd);
     char progress[2];
