@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 
-#define CHILD_FDS_MAX 5
+#define CHILD_FDS_MAX 6
 
 struct child;
 

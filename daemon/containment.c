@@ -17,6 +17,7 @@ bool containment_has_private_ports(const struct daemon *daemon)
 
 bool containment_gives_private_ports(const struct daemon *daemon, const struct job *job)
 {
+    /* Each box would put another port behind the one that all ranks name. */
     bool spans_boxes = job->standing->part && job->standing->part->nodes > 1;
     return !spans_boxes && containment_has_private_ports(daemon);
 }

@@ -62,7 +62,7 @@ int helper_start(const struct helper_options *options, struct helper **helper, s
     struct child_options child = {
         .program = options->program,
         .argument = options->argument,
-        .fds = {theirs, theirs, STDERR_FILENO, -1, -1},
+        .fds = {theirs, theirs, STDERR_FILENO, -1, -1, -1},
         .cgroup_fd = -1,
         .on_exit = on_reaped,
         .context = started,

@@ -33,7 +33,8 @@ int device_filter_attach(int cgroup_fd, const uint32_t *minors, size_t count, st
 {
     AUTO_PROGRAM struct program program = {0};
     assemble(&program, minors, count);
-    int r = program_attach(&program, "dtrain_gpus", BPF_PROG_TYPE_CGROUP_DEVICE, BPF_CGROUP_DEVICE,
-                           cgroup_fd);
+    AUTO_CLOSE int fd =
+        program_load(&program, "dtrain_gpus", BPF_PROG_TYPE_CGROUP_DEVICE, BPF_CGROUP_DEVICE);
+    int r = fd < 0 ? fd : program_attach(fd, BPF_CGROUP_DEVICE, cgroup_fd);
     return r < 0 ? error_set(error, r, "cannot attach the BPF device filter") : 0;
 }

@@ -1,162 +1,84 @@
-/* Rewrites TCP ports in a cgroup's socket calls, with one BPF program for each call and family. */
+/* Keeps the programs of private ports loaded, attaches them, and fills their tables. */
 #include "daemon/contain/port_map.h"
 
-#include <ifaddrs.h>
 #include <netinet/in.h>
+#include <pthread.h>
 
-#include "daemon/contain/program.h"
+#include "common/memory.h"
+#include "daemon/contain/port_hooks.h"
 
-#define SOCKET(field) offsetof(struct bpf_sock_addr, field)
+#define NAME "dtrain_ports"
 
-#define CONTEXT R6
-#define PORT R7
-#define IPV4 R5 /* R2-R5 take an IPv6 address, so this is also the IPv4 one mapped into it */
-
-enum trait {
-    IPV6 = 1 << 0,
-    ANSWERS = 1 << 1, /* the address goes to the job, not to the kernel */
-    PEER = 1 << 2,    /* it may be another host's */
-    BINDS = 1 << 3,
-};
-
-static const struct hook {
-    enum bpf_attach_type type;
-    unsigned traits;
-} hooks[] = {
-    {BPF_CGROUP_INET4_BIND, BINDS},
-    {BPF_CGROUP_INET6_BIND, BINDS | IPV6},
-    {BPF_CGROUP_INET4_CONNECT, PEER},
-    {BPF_CGROUP_INET6_CONNECT, PEER | IPV6},
-    {BPF_CGROUP_INET4_GETSOCKNAME, ANSWERS},
-    {BPF_CGROUP_INET6_GETSOCKNAME, ANSWERS | IPV6},
-    {BPF_CGROUP_INET4_GETPEERNAME, ANSWERS | PEER},
-    {BPF_CGROUP_INET6_GETPEERNAME, ANSWERS | PEER | IPV6},
-};
+typedef struct port_row table[PORT_MAP_PAIRS_MAX];
 
 struct port_map {
-    const struct port_pair *pairs;
-    size_t count;
-    struct ifaddrs *interfaces;
+    int tables_fd;
+    pthread_mutex_t lock;
+    struct loaded {
+        struct program program;
+        int fd;
+    } last[PORT_HOOK_COUNT];
 };
 
-/* Each of these pieces either falls through or jumps to `leave`, which lets the call be. */
-
-static void look_up_port(struct program *program, const struct port_map *map, bool backwards,
-                         struct target *leave)
+int port_map_new(struct port_map **map, struct error *error)
 {
-    struct target found = {0};
-    program_add(program, LOAD(R2, CONTEXT, SOCKET(user_port)));
-    for (const struct port_pair *pair = map->pairs; pair < map->pairs + map->count; pair++) {
-        program_add(program, SET(PORT, htons(backwards ? pair->seen : pair->real)));
-        program_jump(program, IF_EQUAL(R2, htons(backwards ? pair->real : pair->seen)), &found);
+    int fd = program_make_tables(NAME, sizeof(table));
+    if (fd < 0)
+        return error_set(error, fd, "cannot make the BPF map for private ports");
+    *map = xcalloc(1, sizeof(**map));
+    (*map)->tables_fd = fd;
+    pthread_mutex_init(&(*map)->lock, NULL);
+    for (size_t i = 0; i < PORT_HOOK_COUNT; i++)
+        (*map)->last[i].fd = -1;
+    return 0;
+}
+
+int port_map_tables(const struct port_map *map)
+{
+    return map->tables_fd;
+}
+
+/* A program that is replaced here lives on in the cgroups that have it. */
+static int attach(const struct port_hook *hook, const struct port_scene *scene, struct loaded *last,
+                  int cgroup_fd)
+{
+    AUTO_PROGRAM struct program wanted = {0};
+    port_hooks_assemble(hook, scene, &wanted);
+    if (!program_equals(&wanted, &last->program)) {
+        int fd = program_load(&wanted, NAME, BPF_PROG_TYPE_CGROUP_SOCK_ADDR, hook->type);
+        if (fd < 0)
+            return fd;
+        close_fd(&last->fd);
+        program_free(&last->program);
+        *last = (struct loaded){wanted, fd};
+        wanted = (struct program){0};
     }
-    program_jump(program, ALWAYS, leave);
-    program_place(program, &found);
+    return program_attach(last->fd, hook->type, cgroup_fd);
 }
 
-static const void *address_of(const struct ifaddrs *interface, sa_family_t family)
+int port_map_attach(struct port_map *map, int cgroup_fd, size_t count, struct error *error)
 {
-    const struct sockaddr *address = interface->ifa_addr;
-    return address && address->sa_family == family ? address : NULL;
-}
-
-static void match_ipv4(struct program *program, const struct port_map *map, struct target *local)
-{
-    program_jump(program, IF_EQUAL(IPV4, htonl(INADDR_ANY)), local);
-    for (const struct ifaddrs *each = map->interfaces; each; each = each->ifa_next) {
-        const struct sockaddr_in *own = address_of(each, AF_INET);
-        if (own)
-            program_jump(program, IF_EQUAL(IPV4, own->sin_addr.s_addr), local);
-    }
-    program_add(program, AND(IPV4, htonl(IN_CLASSA_NET)));
-    program_jump(program, IF_EQUAL(IPV4, htonl(INADDR_LOOPBACK & IN_CLASSA_NET)), local);
-}
-
-static void match_one_ipv6(struct program *program, const struct in6_addr *address,
-                           struct target *local)
-{
-    struct target differs = {0};
-    for (int word = 0; word < 3; word++)
-        program_jump(program, IF_UNEQUAL(R2 + word, address->s6_addr32[word]), &differs);
-    program_jump(program, IF_EQUAL(R5, address->s6_addr32[3]), local);
-    program_place(program, &differs);
-}
-
-/* Falls through only for a mapped IPv4 address. */
-static void match_ipv6(struct program *program, const struct port_map *map, struct target *local,
-                       struct target *leave)
-{
-    for (int word = 0; word < 4; word++)
-        program_add(program, LOAD(R2 + word, CONTEXT, SOCKET(user_ip6) + word * sizeof(uint32_t)));
-    match_one_ipv6(program, &in6addr_any, local);
-    for (const struct ifaddrs *each = map->interfaces; each; each = each->ifa_next) {
-        const struct sockaddr_in6 *own = address_of(each, AF_INET6);
-        if (own)
-            match_one_ipv6(program, &own->sin6_addr, local);
-    }
-    program_jump(program, IF_UNEQUAL(R2, 0), leave);
-    program_jump(program, IF_UNEQUAL(R3, 0), leave);
-    program_jump(program, IF_UNEQUAL(R4, htonl(0xffff)), leave);
-}
-
-static void require_local(struct program *program, const struct port_map *map, bool ipv6,
-                          struct target *leave)
-{
-    struct target local = {0};
-    if (ipv6)
-        match_ipv6(program, map, &local, leave);
-    else
-        program_add(program, LOAD(IPV4, CONTEXT, SOCKET(user_ip4)));
-    match_ipv4(program, map, &local);
-    program_jump(program, ALWAYS, leave);
-    program_place(program, &local);
-}
-
-static void reuse_address(struct program *program)
-{
-    const int size = sizeof(int);
-    program_add(program, SET(R1, true));
-    program_add(program, STORE(FRAME, -size, R1));
-    program_add(program, COPY(R1, CONTEXT));
-    program_add(program, SET(R2, SOL_SOCKET));
-    program_add(program, SET(R3, SO_REUSEADDR));
-    program_add(program, COPY(R4, FRAME));
-    program_add(program, ADD(R4, -size));
-    program_add(program, SET(R5, size));
-    program_add(program, CALL(setsockopt));
-}
-
-static void assemble(struct program *program, const struct port_map *map, unsigned traits)
-{
-    struct target leave = {0};
-    program_add(program, COPY(CONTEXT, R1));
-    program_add(program, LOAD(R2, CONTEXT, SOCKET(protocol)));
-    program_jump(program, IF_UNEQUAL(R2, IPPROTO_TCP), &leave);
-    look_up_port(program, map, traits & ANSWERS, &leave);
-    if (traits & PEER)
-        require_local(program, map, traits & IPV6, &leave);
-    program_add(program, STORE(CONTEXT, SOCKET(user_port), PORT));
-    if (traits & BINDS)
-        reuse_address(program);
-
-    program_place(program, &leave);
-    program_add(program, SET(R0, true));
-    program_add(program, EXIT);
-}
-
-int port_map_attach(int cgroup_fd, const struct port_pair *pairs, size_t count, struct error *error)
-{
-    struct port_map map = {pairs, count};
-    if (getifaddrs(&map.interfaces) < 0)
+    struct port_scene scene = {map->tables_fd, count};
+    if (getifaddrs(&scene.interfaces) < 0)
         return error_set(error, -errno, "cannot list this box's addresses");
 
     int r = 0;
-    for (const struct hook *hook = hooks; r == 0 && hook < hooks + COUNT_OF(hooks); hook++) {
-        AUTO_PROGRAM struct program program = {0};
-        assemble(&program, &map, hook->traits);
-        r = program_attach(&program, "dtrain_ports", BPF_PROG_TYPE_CGROUP_SOCK_ADDR, hook->type,
-                           cgroup_fd);
-    }
-    freeifaddrs(map.interfaces);
+    pthread_mutex_lock(&map->lock);
+    for (size_t i = 0; r == 0 && i < PORT_HOOK_COUNT; i++)
+        r = attach(&port_hooks[i], &scene, &map->last[i], cgroup_fd);
+    pthread_mutex_unlock(&map->lock);
+    freeifaddrs(scene.interfaces);
     return r < 0 ? error_set(error, r, "cannot attach the BPF programs for private ports") : 0;
+}
+
+int port_map_fill(int tables_fd, int cgroup_fd, const struct port_pair *pairs, size_t count,
+                  struct error *error)
+{
+    table rows = {0};
+    if (count > COUNT_OF(rows))
+        return error_say(error, -E2BIG, "the job has too many private ports");
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (struct port_row){htons(pairs[i].seen), htons(pairs[i].real)};
+    int r = program_fill_table(tables_fd, cgroup_fd, rows);
+    return r < 0 ? error_set(error, r, "cannot fill the BPF map for private ports") : 0;
 }

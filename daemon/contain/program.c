@@ -1,6 +1,7 @@
 /* Assembles small BPF programs and attaches them to a cgroup. */
 #include "daemon/contain/program.h"
 
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 void program_add(struct program *program, struct bpf_insn instruction)
@@ -25,6 +26,19 @@ void program_place(struct program *program, struct target *target)
     }
 }
 
+void program_find_table(struct program *program, int tables_fd)
+{
+    program_add(program, INSTRUCTION(BPF_LD | BPF_DW, R1, BPF_PSEUDO_MAP_FD, .imm = tables_fd));
+    program_add(program, INSTRUCTION(0)); /* the constant's upper half */
+    program_add(program, SET(R2, 0));
+    program_add(program, CALL(get_local_storage));
+}
+
+bool program_equals(const struct program *a, const struct program *b)
+{
+    return a->count == b->count && memcmp(a->code, b->code, a->count * sizeof(*a->code)) == 0;
+}
+
 /* The kernel wants every byte that a command does not use to be zero, in all of the union. */
 static const union bpf_attr blank;
 
@@ -34,8 +48,8 @@ static int call_bpf(enum bpf_cmd command, union bpf_attr *arguments)
     return r < 0 ? -errno : (int)r;
 }
 
-static int load(const struct program *program, const char *name, enum bpf_prog_type type,
-                enum bpf_attach_type hook)
+int program_load(const struct program *program, const char *name, enum bpf_prog_type type,
+                 enum bpf_attach_type hook)
 {
     /* Beyond this, a jump's offset may have overflowed. */
     if (program->count > INT16_MAX)
@@ -56,16 +70,11 @@ static int load(const struct program *program, const char *name, enum bpf_prog_t
     return fd;
 }
 
-int program_attach(const struct program *program, const char *name, enum bpf_prog_type type,
-                   enum bpf_attach_type hook, int cgroup_fd)
+int program_attach(int program_fd, enum bpf_attach_type hook, int cgroup_fd)
 {
-    AUTO_CLOSE int fd = load(program, name, type, hook);
-    if (fd < 0)
-        return fd;
-
     union bpf_attr arguments = blank;
     arguments.target_fd = (uint32_t)cgroup_fd;
-    arguments.attach_bpf_fd = (uint32_t)fd;
+    arguments.attach_bpf_fd = (uint32_t)program_fd;
     arguments.attach_type = hook;
     arguments.attach_flags = BPF_F_ALLOW_MULTI;
     return call_bpf(BPF_PROG_ATTACH, &arguments);
@@ -74,4 +83,30 @@ int program_attach(const struct program *program, const char *name, enum bpf_pro
 void program_free(struct program *program)
 {
     arena_clear(&program->arena);
+    *program = (struct program){0};
+}
+
+int program_make_tables(const char *name, size_t size)
+{
+    union bpf_attr arguments = blank;
+    arguments.map_type = BPF_MAP_TYPE_CGROUP_STORAGE;
+    arguments.key_size = sizeof(uint64_t); /* the cgroup alone, so all hooks share one table */
+    arguments.value_size = (uint32_t)size;
+    snprintf(arguments.map_name, sizeof(arguments.map_name), "%s", name);
+    return call_bpf(BPF_MAP_CREATE, &arguments);
+}
+
+int program_fill_table(int tables_fd, int cgroup_fd, const void *table)
+{
+    struct stat status;
+    if (fstat(cgroup_fd, &status) < 0)
+        return -errno;
+    uint64_t cgroup_id = status.st_ino;
+
+    union bpf_attr arguments = blank;
+    arguments.map_fd = (uint32_t)tables_fd;
+    arguments.key = (uintptr_t)&cgroup_id;
+    arguments.value = (uintptr_t)table;
+    arguments.flags = BPF_EXIST;
+    return call_bpf(BPF_MAP_UPDATE_ELEM, &arguments);
 }

@@ -49,6 +49,7 @@ enum reg {
 #define IF_EQUAL(reg, value) IF(BPF_JEQ, reg, value)
 #define IF_UNEQUAL(reg, value) IF(BPF_JNE, reg, value)
 #define IF_ABOVE(reg, value) IF(BPF_JGT, reg, value)
+#define IF_SAME(reg, other) INSTRUCTION(BPF_JMP32 | BPF_JEQ | BPF_X, reg, other)
 #define ALWAYS INSTRUCTION(BPF_JMP | BPF_JA)
 
 void program_add(struct program *program, struct bpf_insn instruction);
@@ -57,11 +58,25 @@ void program_jump(struct program *program, struct bpf_insn condition, struct tar
 /* Makes the jumps to `target` land on the next instruction. */
 void program_place(struct program *program, struct target *target);
 
-/*
- * Attaches the program for as long as the cgroup exists, beside any others. `name` is what bpftool
- * shows. Returns 0 or a negative errno.
- */
-int program_attach(const struct program *program, const char *name, enum bpf_prog_type type,
-                   enum bpf_attach_type hook, int cgroup_fd);
+/* Points R0 at the table of the cgroup that the program is attached to. It is a call. */
+void program_find_table(struct program *program, int tables_fd);
+
+bool program_equals(const struct program *a, const struct program *b);
+
+/* Returns a descriptor or a negative errno. `name` is what bpftool shows. */
+int program_load(const struct program *program, const char *name, enum bpf_prog_type type,
+                 enum bpf_attach_type hook);
+
+/* For as long as the cgroup exists, and beside any others. Returns 0 or a negative errno. */
+int program_attach(int program_fd, enum bpf_attach_type hook, int cgroup_fd);
 
 void program_free(struct program *program);
+
+/*
+ * Tables let one program serve many cgroups. Each cgroup gets its own, zeroed, when a program that
+ * uses them is attached, and it goes with the cgroup. Returns a descriptor or a negative errno.
+ */
+int program_make_tables(const char *name, size_t size);
+
+/* Reads as many bytes as the tables were made with. Returns 0 or a negative errno. */
+int program_fill_table(int tables_fd, int cgroup_fd, const void *table);

@@ -141,6 +141,7 @@ int cgroup_make_attempt(const char *path, struct error *error)
         pass_controllers_on(path);
     for (size_t i = 0; r == 0 && i < COUNT_OF(leaves); i++) {
         AUTO_FREE char *leaf = xasprintf("%s/%s", path, leaves[i]);
+        rmdir(leaf);
         r = make(leaf, error);
     }
     return r;
@@ -153,6 +154,13 @@ int cgroup_open_for_shim(const char *path)
     AUTO_BUFFER struct buffer events = {0};
     file_read_at(fd, "cgroup.events", MIB, &events);
     return strstr(buffer_text(&events), "frozen 0") ? take_fd(&fd) : -1;
+}
+
+int cgroup_open_for_ranks(const char *path, struct error *error)
+{
+    AUTO_FREE char *leaf = xasprintf("%s/ranks", path);
+    int fd = open(leaf, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return fd < 0 ? error_set(error, -errno, "cannot open the cgroup %s", leaf) : fd;
 }
 
 /* A cgroup's files need no unlinking, but a job run by root may have made cgroups of its own. */

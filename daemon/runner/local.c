@@ -130,11 +130,12 @@ static void start_shim(struct local *local, struct probe_result *result)
     struct child_options options = {
         .program = "dtrain-shim",
         .argument = local->probe.path, /* only so that ps tells shims apart */
-        .fds =
-            {-1, -1,
-             STDERR_FILENO, [SHIM_DIR_FD] = result->dir_fd, [SHIM_LISTEN_FD] = result->listen_fd},
+        .fds = {-1, -1, STDERR_FILENO},
         .cgroup_fd = result->cgroup_fd,
     };
+    options.fds[SHIM_DIR_FD] = result->dir_fd;
+    options.fds[SHIM_LISTEN_FD] = result->listen_fd;
+    options.fds[SHIM_PORTS_FD] = local->probe.ports ? port_map_tables(local->probe.ports) : -1;
     int r = child_start(&options, NULL, &result->error);
     if (r < 0) {
         on_launch_failure(local, r, &result->error);
@@ -237,6 +238,8 @@ static struct run *ensure_started(struct daemon *daemon, const struct run_order 
         .allocation = wire_copy(&local->arena, allocation),
         .rebooted = !streq(allocation->boot_id, runner->boot_id),
     };
+    if (allocation->containment && allocation->containment->private_ports)
+        local->probe.ports = runner->protections.port_map;
     if (launch->submitter)
         local->probe.launch = wire_copy(&local->launch_arena, launch);
     else

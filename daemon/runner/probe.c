@@ -43,6 +43,20 @@ static int open_socket(int dir_fd, bool listening)
     return bind(fd, target, sizeof address) < 0 || listen(fd, 8) < 0 ? -errno : take_fd(&fd);
 }
 
+static int prepare_cgroup(const struct probe *probe, struct probe_result *result)
+{
+    const char *cgroup = probe->allocation->cgroup;
+    int r = cgroup_make_attempt(cgroup, &result->error);
+    if (r < 0)
+        return r;
+    result->cgroup_fd = cgroup_open_for_shim(cgroup);
+    if (!probe->ports)
+        return 0;
+    AUTO_CLOSE int ranks = cgroup_open_for_ranks(cgroup, &result->error);
+    size_t count = SHIM_USUAL_PORTS + probe->launch->spec->n_private_ports;
+    return ranks < 0 ? ranks : port_map_attach(probe->ports, ranks, count, &result->error);
+}
+
 static int prepare(const struct probe *probe, struct probe_result *result)
 {
     AUTO_BUFFER struct buffer frame = {0};
@@ -57,14 +71,7 @@ static int prepare(const struct probe *probe, struct probe_result *result)
         r = result->socket_fd = open_socket(result->dir_fd, false);
     if (r < 0)
         return error_set(&result->error, r, "cannot make its shim's socket");
-
-    const char *cgroup = probe->allocation->cgroup;
-    if (is_empty(cgroup))
-        return 0;
-    r = cgroup_make_attempt(cgroup, &result->error);
-    if (r == 0)
-        result->cgroup_fd = cgroup_open_for_shim(cgroup);
-    return r;
+    return is_empty(probe->allocation->cgroup) ? 0 : prepare_cgroup(probe, result);
 }
 
 /* Kills what a shim has left behind. Returns whether anything is still there. */

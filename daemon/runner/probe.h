@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/wire.h"
+#include "daemon/contain/port_map.h"
 #include "proto/shim.pb-c.h"
 #include "proto/store.pb-c.h"
 
@@ -24,7 +25,8 @@ struct probe {
     uid_t uid;
     const Allocation *allocation;
     bool rebooted;
-    const Launch *launch; /* NULL if the attempt must not be started */
+    const Launch *launch;   /* NULL if the attempt must not be started */
+    struct port_map *ports; /* NULL unless it is to have private ones, and can */
 
     struct probe_result {
         enum probe_finding finding;

@@ -7,8 +7,8 @@
 
 #include "common/memory.h"
 #include "daemon/contain/device_filter.h"
-#include "daemon/contain/port_map.h"
 #include "daemon/runner/cgroup.h"
+#include "daemon/shim/protocol.h"
 
 static void try_controller(struct protection *protection, const char *base, const char *name)
 {
@@ -24,6 +24,15 @@ static void judge_bpf(struct protection *protection, int code)
         error_say(&protection->why_not, code, "BPF needs root");
 }
 
+/* It leaves loaded the programs that most jobs need. */
+static int try_ports(struct port_map **map, int cgroup_fd, struct error *error)
+{
+    int r = port_map_new(map, error);
+    if (r == 0)
+        r = port_map_attach(*map, cgroup_fd, SHIM_USUAL_PORTS, error);
+    return r < 0 ? r : port_map_fill(port_map_tables(*map), cgroup_fd, NULL, 0, error);
+}
+
 static void try_bpf(struct protections *protections, const char *base)
 {
     struct protection *devices = &protections->device_filter;
@@ -37,7 +46,7 @@ static void try_bpf(struct protections *protections, const char *base)
         return;
     }
     judge_bpf(devices, device_filter_attach(fd, NULL, 0, &devices->why_not));
-    judge_bpf(ports, port_map_attach(fd, &(struct port_pair){1, 2}, 1, &ports->why_not));
+    judge_bpf(ports, try_ports(&protections->port_map, fd, &ports->why_not));
     rmdir(path);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "daemon/contain/port_map.h"
 
 struct protection {
     bool available;
@@ -14,6 +15,7 @@ struct protections {
     struct protection process_limit;
     struct protection device_filter;
     struct protection private_ports;
+    struct port_map *port_map; /* for the daemon's life; NULL if it cannot be had */
 };
 
 /* Turns on the controllers that it can below the daemon's base cgroup, which may be NULL. */

@@ -26,6 +26,7 @@ static int open_signals(void)
 
 static bool adopt_descriptors(void)
 {
+    fcntl(SHIM_PORTS_FD, F_SETFD, FD_CLOEXEC); /* if there is one */
     return fcntl(SHIM_DIR_FD, F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(SHIM_LISTEN_FD, F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(SHIM_LISTEN_FD, F_SETFL, O_NONBLOCK) == 0;

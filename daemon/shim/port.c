@@ -6,11 +6,14 @@
 
 #include "common/memory.h"
 #include "daemon/contain/port_map.h"
+#include "daemon/shim/protocol.h"
 
 #define TRIES 100
 
 /* Scripts hard-code these, having found them in PyTorch's manuals. */
 static const uint32_t well_known[] = {29500, 29400, 12355, 23456};
+
+_Static_assert(COUNT_OF(well_known) + 1 == SHIM_USUAL_PORTS, "these, and MASTER_PORT");
 
 static bool is_listed(uint32_t port, const uint32_t *ports, size_t count)
 {
@@ -70,13 +73,12 @@ int port_reserve(const Spec *spec, struct error *error)
 int port_make_private(const Spec *spec, uint32_t master_port, int cgroup_fd, struct error *error)
 {
     AUTO_FREE struct port_pair *pairs =
-        xcalloc(COUNT_OF(well_known) + spec->n_private_ports + 1, sizeof(*pairs));
+        xcalloc(SHIM_USUAL_PORTS + spec->n_private_ports, sizeof(*pairs));
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(well_known); i++)
         pairs[count++].seen = (uint16_t)well_known[i];
     for (size_t i = 0; i < spec->n_private_ports; i++)
-        if (!is_well_known(spec->private_ports[i]))
-            pairs[count++].seen = (uint16_t)spec->private_ports[i];
+        pairs[count++].seen = (uint16_t)spec->private_ports[i];
 
     for (size_t i = 0; i < count; i++) {
         int port = port_reserve(spec, error);
@@ -85,5 +87,7 @@ int port_make_private(const Spec *spec, uint32_t master_port, int cgroup_fd, str
         pairs[i].real = (uint16_t)port;
     }
     pairs[count++] = (struct port_pair){(uint16_t)master_port, (uint16_t)master_port};
-    return port_map_attach(cgroup_fd, pairs, count, error);
+
+    AUTO_CLOSE int tables_fd = SHIM_PORTS_FD; /* they are every job's, so we keep them no longer */
+    return port_map_fill(tables_fd, cgroup_fd, pairs, count, error);
 }

@@ -10,6 +10,13 @@
 /* Listening at SHIM_SOCKET. Reports go out and ShimCommands come in; the newest peer wins. */
 #define SHIM_LISTEN_FD 4
 
+/*
+ * With private ports, the tables of daemon/contain/port_map.h. The leaf ranks/ is ready for a pair
+ * for each port that the job lists, and for this many more.
+ */
+#define SHIM_PORTS_FD 5
+#define SHIM_USUAL_PORTS 5
+
 #define SHIM_SOCKET "socket"
 #define SHIM_LAUNCH "launch" /* a Launch */
 #define SHIM_MARK "mark"     /* empty; made with O_EXCL before anything is run */

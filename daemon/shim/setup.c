@@ -53,8 +53,7 @@ static int contain(const struct shim *shim, struct error *error)
     int r = resources_limit(cgroup_fd, wanted, error);
     if (r == 0 && wanted->device_filter)
         r = device_filter_attach(cgroup_fd, wanted->gpu_minors, wanted->n_gpu_minors, error);
-    /* Each box would put another port behind the one that all ranks name. */
-    if (r == 0 && wanted->private_ports && !plan_has_peers(&shim->plan))
+    if (r == 0 && wanted->private_ports)
         r = port_make_private(launch->spec, shim->plan.master_port, cgroup_fd, error);
     return r;
 }

@@ -157,6 +157,33 @@ def test_the_longest_list_of_ports_works(daemon):
     assert ask(daemon, "talk", 29555, "::", HERE6, listed=listed) == {HERE6: [29555]}
 
 
+@needs_reuse
+def test_an_address_that_the_box_has_gained_is_local_for_the_next_job(daemon, hosts):
+    gained = "198.51.100.3"
+    assert ask(daemon, "talk", PORT, "::", HERE) == {HERE: [PORT]}
+    hosts[0].ip(f"address add {gained}/24 dev cable")
+    assert ask(daemon, "talk", PORT, "::", gained) == {gained: [PORT]}
+
+
+def test_ports_stay_private_under_a_later_daemon_and_other_programs(daemon, hosts):
+    script = f"echo ready; read word <gate; exec python ports.py greet {PORT} ::1"
+    os.mkfifo(daemon.work / "gate")
+    job = daemon.submit(command=script, gpus=0, private_ports=[PORT])
+    daemon.await_log(job, "ready")
+    daemon.kill()
+    daemon.start()
+    with hosts[0].serve(PORT, "box"):
+        assert ask(daemon, "greet", PORT, "::1", listed=[]) == {"::1": ["box", PORT]}
+        (daemon.work / "gate").write_text("\n")
+        daemon.await_log(job, '{"::1": "refused"}')
+
+
+def test_only_the_daemon_keeps_the_tables_of_all_jobs_open(daemon):
+    listing = daemon.finish(command=["sh", "-c", "ls -l /proc/$$/fd /proc/$PPID/fd"], gpus=0)
+    assert "signalfd" in listing
+    assert "bpf" not in listing
+
+
 def test_switched_off_ports_are_the_boxs(start, hosts):
     with hosts[0].serve(PORT, "box"):
         assert ask(start(private_ports="off"), "greet", PORT, "::1") == {"::1": ["box", PORT]}
