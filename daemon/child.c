@@ -201,3 +201,8 @@ void child_kill(struct child *child)
 {
     kill(child->pid, SIGKILL);
 }
+
+void child_disown(struct child *child)
+{
+    child->on_exit = NULL;
+}

@@ -20,3 +20,6 @@ struct child_options {
 int child_start(const struct child_options *options, struct child **child, struct error *error);
 
 void child_kill(struct child *child);
+
+/* It is still reaped, but on_exit is not called. */
+void child_disown(struct child *child);

@@ -9,6 +9,7 @@
 #include "daemon/runner/run.h"
 #include "daemon/shim/protocol.h"
 
+#define EXIT_PATIENCE (50 * MILLISECOND)
 #define LONGEST_PAUSE (500 * MILLISECOND)
 #define SWEEP_PATIENCE (10 * SECOND)
 
@@ -20,6 +21,7 @@ struct local {
     run_event_fn *on_event;
     void *context;
 
+    struct child *shim; /* if this daemon started it, until it is reaped */
     struct channel *channel;
     StopCause stop;
     int64_t time_limit;
@@ -99,10 +101,22 @@ static void on_hang_up(void *context, int code)
 {
     struct local *local = context;
     channel_close(take_pointer(&local->channel));
-    if (local->pause == 0)
+    if (local->shim) /* it is on its way out, and its cgroup cannot go before it has */
+        loop_timer_start(&local->timer, on_timer, EXIT_PATIENCE);
+    else if (local->pause == 0)
         start_probe(local);
     else
         probe_later(local);
+}
+
+static void on_shim_reaped(void *context)
+{
+    struct local *local = context;
+    local->shim = NULL;
+    if (!uv_is_active((uv_handle_t *)&local->timer))
+        return;
+    uv_timer_stop(&local->timer);
+    start_probe(local);
 }
 
 static void attach(struct local *local, int *socket_fd)
@@ -132,11 +146,13 @@ static void start_shim(struct local *local, struct probe_result *result)
         .argument = local->probe.path, /* only so that ps tells shims apart */
         .fds = {-1, -1, STDERR_FILENO},
         .cgroup_fd = result->cgroup_fd,
+        .on_exit = on_shim_reaped,
+        .context = local,
     };
     options.fds[SHIM_DIR_FD] = result->dir_fd;
     options.fds[SHIM_LISTEN_FD] = result->listen_fd;
     options.fds[SHIM_PORTS_FD] = local->probe.ports ? port_map_tables(local->probe.ports) : -1;
-    int r = child_start(&options, NULL, &result->error);
+    int r = child_start(&options, &local->shim, &result->error);
     if (r < 0) {
         on_launch_failure(local, r, &result->error);
         return;
@@ -181,6 +197,15 @@ static bool conclude(struct local *local, const struct probe_result *result)
     return false;
 }
 
+static void free_local(struct local *local)
+{
+    if (local->shim)
+        child_disown(local->shim);
+    drop_launch(local);
+    arena_clear(&local->arena);
+    loop_close_and_free(&local->timer);
+}
+
 static void on_probed(void *probe)
 {
     struct local *local = CONTAINER_OF(probe, struct local, probe);
@@ -201,11 +226,8 @@ static void on_probed(void *probe)
     }
 
     probe_result_clear(result);
-    if (over) {
-        drop_launch(local);
-        arena_clear(&local->arena);
-        loop_close_and_free(&local->timer);
-    }
+    if (over)
+        free_local(local);
 }
 
 static void do_probe(void *probe)
