@@ -157,17 +157,26 @@ static bool is_listed(const struct process_list *list, pid_t pid)
 }
 
 /* Linux lists each child under the thread that started it. Returns whether it has such lists. */
-static bool read_children(pid_t parent, struct process_list *all)
+static bool list_children(struct process parent, struct buffer *pids)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%d/task", parent);
+    if (parent.threads == 1) {
+        AUTO_FREE char *name = xasprintf("task/%d/children", parent.pid);
+        return process_read_file(parent.pid, name, pids) == 0;
+    }
+    AUTO_FREE char *path = xasprintf("/proc/%d/task", parent.pid);
     AUTO_CLOSEDIR DIR *threads = file_open_dir(AT_FDCWD, path);
-    AUTO_BUFFER struct buffer pids = {0};
     bool readable = false;
     for (const struct dirent *entry; threads && (entry = file_next_entry(threads));) {
         AUTO_FREE char *name = xasprintf("%s/children", entry->d_name);
-        readable |= file_read_at(dirfd(threads), name, FILE_MAX, &pids) == 0;
+        readable |= file_read_at(dirfd(threads), name, FILE_MAX, pids) == 0;
     }
+    return readable;
+}
 
+static bool read_children(struct process parent, struct process_list *all)
+{
+    AUTO_BUFFER struct buffer pids = {0};
+    bool readable = list_children(parent, &pids);
     char *rest = pids.data;
     struct process child;
     for (pid_t pid; rest && all->count < WALK_MAX && (pid = (pid_t)strtol(rest, &rest, 10)) > 0;)
@@ -179,12 +188,13 @@ static bool read_children(pid_t parent, struct process_list *all)
 int process_snapshot_below(pid_t root, struct process_list *all)
 {
     /* Each round after the first finds the orphans that `root` has adopted during the last. */
+    const struct process top = {.pid = root};
     size_t next = 0;
-    for (int round = 0; round < 3 && read_children(root, all) && all->count < WALK_MAX; round++) {
+    for (int round = 0; round < 3 && read_children(top, all) && all->count < WALK_MAX; round++) {
         if (next == all->count)
             return 0;
         for (; next < all->count; next++)
-            read_children(all->items[next].pid, all);
+            read_children(all->items[next], all);
     }
     process_list_free(all);
     return process_snapshot(all);

@@ -35,7 +35,9 @@ static inline bool process_catches(const struct process *process, int signal)
     return (process->caught >> (signal - 1)) & 1;
 }
 
-/* Parses the text of /proc/<pid>/stat, which knows signals up to 31. Returns 0 or -EBADMSG. */
+#define PROCESS_STAT_SIGNALS 31 /* /proc/<pid>/stat knows no higher one */
+
+/* Parses the text of /proc/<pid>/stat. Returns 0 or -EBADMSG. */
 int process_parse_stat(const char *text, struct process *process);
 
 /* Returns 0, or a negative errno if there is no such process. */

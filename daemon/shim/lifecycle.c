@@ -129,8 +129,7 @@ static void begin_grace(struct shim *shim, const char *why)
     int signal = (int)spec->stop_signal;
     shim_note(shim, "%s; stopping the job with SIG%s (grace %s)", why, units_signal(signal).text,
               units_duration(spec->grace).text);
-    members_signal(&shim->members, signal);
-    members_signal(&shim->members, SIGCONT); /* a stopped process could not act on it */
+    members_ask_to_stop(&shim->members, signal);
     enter(shim, PHASE_GRACE, spec->grace);
 }
 

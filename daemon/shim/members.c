@@ -116,6 +116,30 @@ static void kill_children(const struct members *members)
     }
 }
 
+/* A second look at each process is dear, and changes nothing if none can catch the signal. */
+static bool find_out_who_catches(struct process_list *job, int signal)
+{
+    if (signal == SIGKILL || signal == SIGSTOP || signal == SIGCONT)
+        return false;
+    bool any = signal > PROCESS_STAT_SIGNALS;
+    for (size_t i = 0; i < job->count; i++)
+        any |= process_catches(&job->items[i], signal);
+    for (size_t i = 0; any && i < job->count; i++)
+        process_refine(&job->items[i]);
+    return any;
+}
+
+static void signal_job(struct process_list *job, int signal)
+{
+    bool caught = find_out_who_catches(job, signal);
+
+    /* Our children are the ranks, and the orphans that we have adopted. */
+    pid_t self = getpid();
+    for (size_t i = 0; i < job->count && job->items[i].parent == self; i++)
+        if (!caught || !signal_catchers(job, &job->items[i], signal))
+            signal_tree(job, &job->items[i], signal);
+}
+
 void members_signal(const struct members *members, int signal)
 {
     /* The walk follows even so: Linux before 5.14 lacks this file, and root can leave a cgroup. */
@@ -126,15 +150,15 @@ void members_signal(const struct members *members, int signal)
 
     AUTO_PROCESS_LIST struct process_list job = {0};
     members_list(members, &job);
-    bool polite = signal != SIGKILL && signal != SIGSTOP && signal != SIGCONT;
-    for (size_t i = 0; polite && i < job.count; i++)
-        process_refine(&job.items[i]);
+    signal_job(&job, signal);
+}
 
-    /* Our children are the ranks, and the orphans that we have adopted. */
-    pid_t self = getpid();
-    for (size_t i = 0; i < job.count && job.items[i].parent == self; i++)
-        if (!polite || !signal_catchers(&job, &job.items[i], signal))
-            signal_tree(&job, &job.items[i], signal);
+void members_ask_to_stop(const struct members *members, int signal)
+{
+    AUTO_PROCESS_LIST struct process_list job = {0};
+    members_list(members, &job);
+    signal_job(&job, signal);
+    signal_job(&job, SIGCONT);
 }
 
 bool members_have_child(const struct members *members)

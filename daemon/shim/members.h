@@ -26,6 +26,9 @@ void members_list(const struct members *members, struct process_list *job);
 /* Sends a signal by the rule of polite.h. KILL, STOP and CONT go to all. */
 void members_signal(const struct members *members, int signal);
 
+/* Likewise, and then SIGCONT, since a stopped process could not act on the first. */
+void members_ask_to_stop(const struct members *members, int signal);
+
 /* Whether the shim has a child in the job, be it a zombie. If not, it has no descendant there. */
 bool members_have_child(const struct members *members);
 

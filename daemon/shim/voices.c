@@ -2,6 +2,7 @@
 #include "daemon/shim/voices.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
 
@@ -29,11 +30,12 @@ struct voice {
 };
 
 struct voices {
-    pthread_mutex_t pipes_lock;     /* over calls on a pipe; the main thread never takes it */
+    pthread_mutex_t pipes_lock;     /* over calls on a pipe; the main thread never waits for it */
     _Atomic int64_t at_pipes_since; /* when the log's thread asked for that, or 0 */
     pthread_mutex_t lock;           /* over the rest, and never held across such a call */
 
     struct worker scout; /* peeks into a pipe for the main thread, while the log's is at the disk */
+    bool has_scout;      /* most jobs never need one */
     struct voice *_Atomic wanted;
     pthread_cond_t scouted;
     int64_t patience; /* what is left of it, until period_end */
@@ -115,6 +117,24 @@ static void *scout(void *context)
     return NULL;
 }
 
+/* poll is the one call on a pipe that does without its mutex. */
+static bool is_all_heard(struct voices *voices, const struct voice *voice)
+{
+    if (pthread_mutex_trylock(&voices->pipes_lock) != 0)
+        return false;
+    struct pollfd pipe = {.fd = voice->fd, .events = POLLIN};
+    bool empty = poll(&pipe, 1, 0) >= 0 && !(pipe.revents & POLLIN);
+    pthread_mutex_unlock(&voices->pipes_lock);
+    return empty;
+}
+
+static bool find_scout(struct voices *voices)
+{
+    if (!voices->has_scout)
+        voices->has_scout = worker_try_start(&voices->scout, scout, voices) == 0;
+    return voices->has_scout;
+}
+
 /* Brings a rank's output up to date, unless the scout is held up. Call it with the lock. */
 static struct voice *listen_to(struct voices *voices, uint32_t rank)
 {
@@ -124,7 +144,8 @@ static struct voice *listen_to(struct voices *voices, uint32_t rank)
         voices->patience = SCOUT_PATIENCE;
         voices->period_end = began + SCOUT_PERIOD;
     }
-    if (voices->closed || voices->wanted || voices->patience <= 0)
+    if (voices->closed || voices->wanted || voices->patience <= 0 || is_all_heard(voices, voice) ||
+        !find_scout(voices))
         return voice;
 
     voices->wanted = voice;
@@ -146,7 +167,6 @@ struct voices *voices_new(const int *pipes, size_t count)
     voices->count = count;
     for (size_t i = 0; i < count; i++)
         voices->of[i].fd = pipes[i];
-    worker_start(&voices->scout, scout, voices);
     return voices;
 }
 
@@ -157,8 +177,10 @@ void voices_close(struct voices *voices)
     pthread_mutex_unlock(&voices->lock);
 
     voices->at_pipes_since = clock_steady();
-    worker_ask_to_finish(&voices->scout);
-    worker_join(&voices->scout);
+    if (voices->has_scout) {
+        worker_ask_to_finish(&voices->scout);
+        worker_join(&voices->scout);
+    }
     for (size_t i = 0; i < voices->count; i++)
         close_fd(&voices->of[i].fd);
     voices->at_pipes_since = 0;

@@ -3,8 +3,9 @@
  * may look at any time, and never has to wait for a disk.
  *
  * A job can hold its pipe's mutex in the kernel for ever, by splicing into it from a silent socket.
- * Then every call on that pipe blocks, even close, and O_NONBLOCK is no help. So the main thread
- * makes none: it has a thread peek for it, and does without what waits in the pipe if that is slow.
+ * Then every call on that pipe but poll blocks, even close, and O_NONBLOCK is no help. So the main
+ * thread makes no other: it has a thread peek for it, and does without what waits in the pipe if
+ * that is slow.
  */
 #pragma once
 
@@ -12,7 +13,7 @@
 
 #include "common/buffer.h"
 
-/* Takes over the non-blocking pipes, indexed by rank, and starts a thread. */
+/* Takes over the non-blocking pipes, indexed by rank. */
 struct voices *voices_new(const int *pipes, size_t count);
 
 /* Only after voices_close. */

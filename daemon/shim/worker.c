@@ -6,12 +6,20 @@
 #include "common/base.h"
 #include "common/clock.h"
 
-void worker_start(struct worker *worker, void *(*run)(void *), void *context)
+int worker_try_start(struct worker *worker, void *(*run)(void *), void *context)
 {
     worker->wake_fd = eventfd(0, EFD_CLOEXEC);
-    int code = worker->wake_fd < 0 ? errno : pthread_create(&worker->thread, NULL, run, context);
-    if (code != 0) {
-        fprintf(stderr, "dtrain-shim: cannot start a thread: %s\n", strerror(code));
+    int r = worker->wake_fd < 0 ? -errno : -pthread_create(&worker->thread, NULL, run, context);
+    if (r < 0)
+        close_fd(&worker->wake_fd);
+    return r;
+}
+
+void worker_start(struct worker *worker, void *(*run)(void *), void *context)
+{
+    int r = worker_try_start(worker, run, context);
+    if (r < 0) {
+        fprintf(stderr, "dtrain-shim: cannot start a thread: %s\n", strerror(-r));
         abort();
     }
 }

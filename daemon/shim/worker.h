@@ -13,6 +13,9 @@ struct worker {
     atomic_bool finishing;
 };
 
+/* Returns 0 or a negative errno. */
+int worker_try_start(struct worker *worker, void *(*run)(void *), void *context);
+
 /* Aborts if there is no room for a thread, as allocation does. */
 void worker_start(struct worker *worker, void *(*run)(void *), void *context);
 
