@@ -10,8 +10,11 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers 
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DDTRAIN_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong $(SANITIZERS) $(CFLAGS)
-LINK = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed -o $@ $^
+ALL_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong -ffunction-sections -fdata-sections \
+	$(SANITIZERS) $(CFLAGS)
+
+# Binding at once spares each forked rank the lookups.
+LINK = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections,-z,now -o $@ $^
 
 # Sources find their program by the folder that they are in.
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %/main.c,$(wildcard $(1:%=%/*.c))))
