@@ -83,6 +83,12 @@ def named(prefixes: tuple[str, ...]) -> list[int]:
     return [pid for pid in all_pids() if read_proc(pid, "comm").startswith(prefixes)]
 
 
+def parent_of(pid: int) -> int:
+    """0 once the process has gone."""
+    fields = read_proc(pid, "stat").rpartition(")")[2].split()
+    return int(fields[1]) if fields else 0
+
+
 def pss(pids: Iterable[int]) -> float:
     """In bytes."""
     lines = (line for pid in pids for line in read_proc(pid, "smaps_rollup").splitlines())

@@ -8,7 +8,7 @@ from functools import partial
 
 from bench import MIB, Bench, for_each
 from launchers import SLOTS, Dtrain, Launcher
-from processes import await_exit, named, pss
+from processes import await_exit, named, parent_of, pss
 from report import Measure
 
 LINE_SIZE = 100
@@ -41,9 +41,12 @@ def clear(launcher: Launcher) -> None:
 def peak_memory(dtrain: Dtrain, megabytes: int) -> float:
     """Leaves the job's log."""
     peak = 0.0
+    daemon = dtrain.daemon.process.pid
     with dtrain.started(flood(dtrain, megabytes)) as client:
         while not await_exit(client.pid, 0.002):
-            peak = max(peak, pss(named(("dtraind", "dtrain-shim"))))
+            # Until its exec, a child has its parent's name and memory, which would count twice.
+            shims = [pid for pid in named(("dtrain-shim",)) if parent_of(pid) == daemon]
+            peak = max(peak, pss([daemon, *shims]))
     return peak
 
 
