@@ -2,6 +2,7 @@
 #include "daemon/queue.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "daemon/daemon.h"
 #include "daemon/gang/parts.h"
@@ -9,6 +10,8 @@
 #include "daemon/job/restart.h"
 #include "daemon/journal.h"
 #include "daemon/launch.h"
+
+#define LONG_QUEUE 1024
 
 /* The position of the first job whose id is not below `id`. */
 static size_t position_of(const struct queue *queue, uint64_t id)
@@ -77,6 +80,15 @@ static void forget_when_durable(struct daemon *daemon, const struct job *job)
     writer_then(daemon->store.writer, WRITER_UNTIL_DURABLE, forget, attempt);
 }
 
+/* malloc would keep the room of the longest queue that there ever was. */
+static void give_memory_back(struct queue *queue)
+{
+    if (queue->peak_count < LONG_QUEUE || queue->count > queue->peak_count / 8)
+        return;
+    malloc_trim(0);
+    queue->peak_count = queue->count;
+}
+
 static void retire(void *context, const struct error *failure)
 {
     struct live_job *live = context;
@@ -89,6 +101,7 @@ static void retire(void *context, const struct error *failure)
     job_clear(&live->job);
     free(live->tracing);
     free(live);
+    give_memory_back(queue);
 }
 
 static void record(struct live_job *live, const char *note, int64_t now)
@@ -195,8 +208,9 @@ struct live_job *queue_add(struct daemon *daemon, struct job *job)
     }
 
     struct queue *queue = &daemon->queue;
-    queue->jobs = xreallocarray(queue->jobs, roundup(queue->count + 1, 1024), sizeof(void *));
+    queue->jobs = xreallocarray(queue->jobs, roundup(queue->count + 1, LONG_QUEUE), sizeof(void *));
     queue->jobs[queue->count++] = live;
+    queue->peak_count = MAX(queue->peak_count, queue->count);
     queue->last_added_id = MAX(queue->last_added_id, live->job.id);
     return live;
 }

@@ -37,6 +37,7 @@ struct live_job {
 struct queue {
     struct live_job **jobs; /* by id */
     size_t count;
+    size_t peak_count;      /* since memory was last given back */
     uint64_t last_id;       /* the last one given out */
     uint64_t last_added_id; /* later ones belong to submits that are being committed */
 };

@@ -2,9 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from harness import eventually
 from harness.daemon import parse_json
 
 
@@ -80,6 +82,22 @@ def test_a_sweep_is_one_line_in_ls_and_is_steered_as_one(daemon, gate):
     daemon.output("rm", "--sweep", 3)
     assert [job.id for job in daemon.ls()] == [1]
     assert "not part of a sweep" in daemon.run("wait", "--sweep", 1).stderr
+
+
+def test_the_memory_of_a_long_queue_is_given_back(daemon):
+    process = Path(f"/proc/{daemon.process.pid}")
+    if b"__asan_init" in (process / "exe").read_bytes():
+        pytest.skip("ASan keeps what is freed")
+
+    def kibibytes():
+        return int(re.search(r"RssAnon:\s*(\d+)", (process / "status").read_text())[1])
+
+    daemon.output("drain")
+    before = kibibytes()
+    submit_sweep(daemon, command="echo {{n}}", sweep={"n": list(range(10_000))})
+    growth = kibibytes() - before
+    daemon.output("cancel", "--sweep", 1)
+    eventually(lambda: kibibytes() - before < growth / 3, "the daemon to shrink")
 
 
 def test_a_sweep_or_its_failures_are_rerun_under_the_same_names(daemon):
