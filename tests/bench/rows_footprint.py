@@ -54,17 +54,14 @@ def memory(bench: Bench) -> list[Measure]:
 
 
 def make_history(dtrain: Dtrain, sweeps: int, size: int) -> None:
-    dtrain.daemon.output("drain")
     for _ in range(sweeps):
-        dtrain.time(dtrain.sweep(size))
-        first = dtrain.output.read_text().split()[0]
-        dtrain.daemon.output("cancel", "--sweep", first)
+        dtrain.time(dtrain.sweep(size, "--wait"))
 
 
 def history(bench: Bench) -> list[Measure]:
     size = bench.size(1000, 200)
     large, small = f"{100 * size:,} jobs", f"{size:,} jobs"
-    notes = dict.fromkeys((large, small), f"sweeps of {size:,}, cancelled before they ran")
+    notes = dict.fromkeys((large, small), f"run as sweeps of {size:,}")
     memory = Measure("PSS of the daemon with a history", "MiB", notes=notes)
     measures = []
     with bench.dtrain() as old, bench.dtrain() as young:

@@ -65,7 +65,7 @@ def recovery(bench: Bench) -> list[Measure]:
     measure = Measure(f"a {seconds} s DDP job with 3 crashes and a hang: useful share", "%")
     with bench.field(measure, "torchrun") as launchers:
         trials = for_each(launchers, lambda launcher: useful_share(launcher, seconds))
-        bench.take_turns(measure, trials, bench.runs(1, 1))
+        bench.take_turns(measure, trials, bench.runs(3, 1))
     for name in launchers:
         shares = measure.samples[name]
         measure.notes[name] = f"finished {sum(map(bool, shares))} of {len(shares)}"
