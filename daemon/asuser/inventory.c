@@ -34,9 +34,11 @@ static int run_git(const struct check *check, const char *dir, int out, int err)
 {
     const char *own_path = text_lookup(check->task->env, check->task->n_env, "PATH");
     const char *git = (own_path ? program_search(check->arena, own_path, "git") : NULL);
-    char *argv[] = {"git", "-C",       (char *)dir, "ls-files",           "-z",
-                    "-t",  "--cached", "--others",  "--exclude-standard", "--exclude=dtrain-runs",
-                    NULL};
+    /* A file-system monitor would outlive the submit. */
+    char *argv[] = {
+        "git", "-C", (char *)dir, "-c",       "core.fsmonitor=",    "ls-files",
+        "-z",  "-t", "--cached",  "--others", "--exclude-standard", "--exclude=dtrain-runs",
+        NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -95,6 +97,8 @@ static int add_repository(const struct check *check, const char *dir, struct inv
         if (strlen(line) < 3 || streq(line, last)) /* a conflict lists a path once for each side */
             continue;
         last = line;
+        if (streq(line + 2, "./")) /* a broken submodule, as the repository around it sees it */
+            continue;
         struct item item = {*dir ? path_join(check->arena, dir, line + 2)
                                  : arena_strdup(check->arena, line + 2),
                             .tracked = *line != '?'};

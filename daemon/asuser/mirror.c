@@ -6,13 +6,13 @@
 #include "common/clock.h"
 #include "common/file.h"
 #include "daemon/asuser/path.h"
+#include "daemon/asuser/permissions.h"
 
 static char *in_copy(const struct mirror *mirror, const char *path)
 {
     return path_join(mirror->check->arena, mirror->copy, path);
 }
 
-/* With the modes of the originals, so that what is private stays so. */
 static int make_folders(const struct mirror *mirror, const char *path)
 {
     if (path_is_dir(in_copy(mirror, path)))
@@ -21,10 +21,9 @@ static int make_folders(const struct mirror *mirror, const char *path)
         end = strchrnul(end + 1, '/');
         const char *part = arena_copy(mirror->check->arena, path, (size_t)(end - path));
         const char *made = in_copy(mirror, part);
-        struct stat status;
-        if (stat(part, &status) < 0 || (mkdir(made, S_IRWXU) < 0 && errno != EEXIST) ||
-            chmod(made, (status.st_mode & 07777) | S_IRWXU) < 0)
-            return -errno;
+        int r = mkdir(made, S_IRWXU) < 0 ? -errno : permissions_copy(part, made, ALLPERMS);
+        if (r < 0 && r != -EEXIST)
+            return r;
     }
     return 0;
 }
@@ -50,13 +49,15 @@ static int copy_file(const struct mirror *mirror, const struct item *item)
     if (from < 0)
         return errno == ENOENT ? 0
                                : -errno; /* such as an editor's file, gone since it was listed */
-    AUTO_CLOSE int to =
-        open(in_copy(mirror, item->path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    const char *copy = in_copy(mirror, item->path);
+    AUTO_CLOSE int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int r = to < 0 ? -errno : copy_bytes(mirror, from, to);
-    if (r < 0)
+    if (r == 0)
+        r = permissions_copy(item->path, copy, ACCESSPERMS);
+    if (r < 0 && r != -ENOENT)
         return r;
     const struct timespec times[] = {item->status.st_atim, item->status.st_mtim};
-    if (fchmod(to, item->status.st_mode & 0777) < 0 || futimens(to, times) < 0)
+    if (futimens(to, times) < 0)
         return -errno;
     return close(take_fd(&to)) < 0 ? -errno : 0; /* where NFS reports a full quota */
 }

@@ -8,6 +8,7 @@
 #include "daemon/asuser/git.h"
 #include "daemon/asuser/mirror.h"
 #include "daemon/asuser/path.h"
+#include "daemon/asuser/permissions.h"
 
 #define KEY "snapshot"
 #define SNAPSHOTS INVENTORY_RUNS "/snapshots"
@@ -90,9 +91,7 @@ static int make_place(const struct check *check, struct snapshot *snapshot)
         open(SNAPSHOTS "/.gitignore", O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd >= 0)
         file_write_all(fd, "*\n", 2);
-    struct stat root;
-    if (stat(".", &root) == 0)
-        chmod(copy, (root.st_mode & 07777) | S_IRWXU);
+    permissions_copy(".", copy, ALLPERMS);
     for (size_t i = 0; i < snapshot->result_count; i++)
         file_make_dirs(snapshot->results[i], 0777);
     return 0;

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -140,6 +141,59 @@ def test_refusals_name_their_cause_and_leave_no_copy(make_daemon, repo, folder):
     assert "largest files: b.pt (50K), a.pt (20K)" in refusal(daemon, repo, repo.job())
     repo.write({".git/index": "spoilt"})
     assert "git cannot list" in refusal(daemon, repo, repo.job())
+
+
+def test_a_broken_submodule_is_linked(daemon, repo):
+    repo.write({"sub/file": ""})
+    (repo.root / "sub/.git").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},sub")
+    assert daemon.finish(**repo.job()) == "today\n"
+    assert (repo.snapshots()[0] / "sub").is_symlink()
+
+
+def test_no_file_system_monitor_is_started(daemon, repo, folder):
+    repo.git("config", "core.fsmonitor", f"touch {folder}/started; false")
+    daemon.finish(**repo.job())
+    assert not (folder / "started").exists()
+
+
+def test_a_fifo_named_git_above_the_workdir_holds_up_no_submit(daemon):
+    os.mkfifo(daemon.work.parent / ".git")
+    assert daemon.finish(command="echo ran") == "ran\n"
+
+
+def test_copies_are_open_to_no_other_group(daemon, repo, owner, stranger):
+    repo.write({"ours/notes": "", "theirs/notes": ""})
+    subprocess.run(["chown", "-R", f"{owner.uid}:{owner.gid}", repo.root], check=True)
+    subprocess.run(["chgrp", "-R", owner.extra_group, repo.root / "ours"], check=True)
+    subprocess.run(["chgrp", "-R", stranger.extra_group, repo.root / "theirs"], check=True)
+    subprocess.run(["chmod", "-R", "u=rwX,g=rX,o=", "ours", "theirs"], cwd=repo.root, check=True)
+    daemon.finish(**repo.job(user=owner))
+
+    [copy] = repo.snapshots()
+    for name, mode in (("ours", 0o750), ("ours/notes", 0o640)):
+        assert (copy / name).group() == owner.extra_group
+        assert (copy / name).stat().st_mode & 0o777 == mode
+    for name in ("theirs", "theirs/notes"):
+        assert (copy / name).stat().st_mode & 0o077 == 0
+
+
+def test_copies_have_the_acls_of_their_originals_and_no_others(daemon, repo):
+    access, anyone = "system.posix_acl_access", 0xFFFFFFFF
+    # The owner, uid 70000, the group, the mask and others; see linux/posix_acl_xattr.h.
+    entries = [(1, 7, anyone), (2, 4, 70000), (4, 0, anyone), (16, 4, anyone), (32, 0, anyone)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    (repo.root / "dtrain-runs").mkdir()
+    try:
+        os.setxattr(repo.root / "src/train.sh", access, acl)
+    except OSError as error:
+        pytest.skip(f"ACLs: {error}")
+    os.setxattr(repo.root / "dtrain-runs", "system.posix_acl_default", acl)
+    daemon.finish(**repo.job())
+
+    [copy] = repo.snapshots()
+    assert os.getxattr(copy / "src/train.sh", access) == acl
+    assert access not in os.listxattr(copy / ".gitignore")
 
 
 def test_snapshot_has_only_its_owners_rights(daemon, repo, owner, gate):
