@@ -199,7 +199,7 @@ int child_start(const struct child_options *options, struct child **child, struc
 
 void child_kill(struct child *child)
 {
-    kill(child->pid, SIGKILL);
+    kill(-child->pid, SIGKILL);
 }
 
 void child_disown(struct child *child)

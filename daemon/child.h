@@ -19,6 +19,7 @@ struct child_options {
 /* Starts it in a session of its own. *child, if asked for, is valid until on_exit. */
 int child_start(const struct child_options *options, struct child **child, struct error *error);
 
+/* With what it has started in its process group. */
 void child_kill(struct child *child);
 
 /* It is still reaped, but on_exit is not called. */

@@ -1,7 +1,9 @@
 /* dtraind: owns a box's GPUs, queues jobs and has them run. */
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "common/file.h"
 #include "daemon/daemon.h"
 #include "daemon/journal.h"
 #include "daemon/service.h"
@@ -46,6 +48,17 @@ static void raise_file_limit(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* What a wrapper script has left open would otherwise reach programs that run as users. */
+static void hide_inherited_files(void)
+{
+    AUTO_CLOSEDIR DIR *dir = file_open_dir(AT_FDCWD, "/proc/self/fd");
+    for (const struct dirent *entry; dir && (entry = file_next_entry(dir));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > STDERR_FILENO)
+            fcntl(fd, F_SETFD, FD_CLOEXEC);
+    }
+}
+
 static void watch_signals(void)
 {
     static struct {
@@ -75,6 +88,7 @@ int main(int argc, char **argv)
     if (the_daemon.config.check_only)
         return EXIT_SUCCESS;
 
+    hide_inherited_files();
     raise_file_limit();
     service_start_watchdog();
     watch_signals();

@@ -23,7 +23,7 @@ struct step {
     const char *title; /* the subject of a sentence */
     char **argv;
     const char *workdir;
-    char **env; /* NULL: ours */
+    char **env;
     int input;  /* -1: none */
     int output; /* -1: with its errors */
 };
@@ -43,11 +43,9 @@ static _Noreturn void become_step(const struct step *step, int errors)
     signal(SIGXFSZ, SIG_DFL);
     setsid(); /* so that its `kill 0` spares us */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (step->env) {
-        clearenv();
-        for (char **pair = step->env; *pair; pair++)
-            putenv(*pair);
-    }
+    clearenv();
+    for (char **pair = step->env; *pair; pair++)
+        putenv(*pair);
     int input = step->input < 0 ? open("/dev/null", O_RDONLY | O_CLOEXEC) : step->input;
     if (dup2(errors, STDERR_FILENO) < 0 || dup2(input, STDIN_FILENO) < 0 ||
         dup2(step->output < 0 ? errors : step->output, STDOUT_FILENO) < 0)
@@ -175,6 +173,7 @@ static int show_job(const NotifyTask *task, int json, const struct watch *watch,
         .title = "\"dtrain-submit show\"",
         .argv = (char *[]){client, "show", "--json", "--socket", task->socket, id, NULL},
         .workdir = "/",
+        .env = (char *[]){NULL},
         .input = -1,
         .output = json,
     };

@@ -42,6 +42,16 @@ def test_it_runs_as_the_owner_with_their_environment_in_the_workdir(daemon, owne
     (owner.home / f"end.{job}").unlink()
 
 
+def test_it_gets_no_file_that_the_daemon_inherited(make_daemon):
+    daemon = make_daemon(start=False)
+    plain = daemon.command
+    daemon.command = lambda: ["sh", "-c", 'exec "$@" 9</dev/zero', "sh", *plain()]
+    job = daemon.start().submit(command="true", gpus=0, notify=f"ls -l /dev/fd/ | {{ {KEEP}; }}")
+    listing = told(daemon.work, job)
+    assert "pipe:" in listing
+    assert "/dev/zero" not in listing
+
+
 def test_a_job_cancelled_in_the_queue_is_told_of(daemon, gate):
     job = daemon.submit(command="true", after=daemon.submit(command=gate.then()), notify=KEEP)
     daemon.output("cancel", job)
