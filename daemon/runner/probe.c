@@ -50,8 +50,13 @@ static int prepare_cgroup(const struct probe *probe, struct probe_result *result
     if (r < 0)
         return r;
     result->cgroup_fd = cgroup_open_for_shim(cgroup);
-    if (!probe->ports)
+    const Containment *containment = probe->allocation->containment;
+    if (!containment || !containment->private_ports)
         return 0;
+    if (!probe->ports)
+        return error_say(
+            &result->error, -ENOTSUP,
+            "it was promised private ports, which dtraind has lacked since its restart");
     AUTO_CLOSE int ranks = cgroup_open_for_ranks(cgroup, &result->error);
     size_t count = SHIM_USUAL_PORTS + probe->launch->spec->n_private_ports;
     return ranks < 0 ? ranks : port_map_attach(probe->ports, ranks, count, &result->error);

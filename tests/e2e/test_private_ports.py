@@ -4,6 +4,7 @@ import json
 import os
 import platform
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from harness import ROOT
+from harness import ROOT, alive, eventually
 
 PORT = 23455
 HERE, THERE = "198.51.100.1", "198.51.100.2"
@@ -176,6 +177,36 @@ def test_ports_stay_private_under_a_later_daemon_and_other_programs(daemon, host
         assert ask(daemon, "greet", PORT, "::1", listed=[]) == {"::1": ["box", PORT]}
         (daemon.work / "gate").write_text("\n")
         daemon.await_log(job, '{"::1": "refused"}')
+
+
+def submit_and_crash_before_the_start(daemon, job_spec):
+    cgroup = daemon.settings["cgroup"]
+    (cgroup / "cgroup.freeze").write_text("1")
+    try:
+        job = daemon.submit(**job_spec)
+        lists = "*/*/shim/cgroup.procs"
+        shim = int(eventually(lambda: "".join(path.read_text() for path in cgroup.glob(lists))))
+        daemon.kill()
+        os.kill(shim, signal.SIGKILL)
+        eventually(lambda: not alive(shim))
+    finally:
+        (cgroup / "cgroup.freeze").write_text("0")
+    return job
+
+
+@needs_reuse
+def test_a_start_that_is_tried_again_has_private_ports(daemon):
+    job = submit_and_crash_before_the_start(daemon, spec("talk", PORT, "::", HERE))
+    assert daemon.start().wait(job).state == "succeeded"
+    assert json.loads(daemon.logs(job)) == {HERE: [PORT]}
+
+
+def test_a_start_that_can_no_longer_have_them_fails_and_says_so(daemon):
+    job = submit_and_crash_before_the_start(daemon, spec("talk", PORT, "::", HERE))
+    daemon.settings["cgroup"] = "none"
+    shown = daemon.start().wait(job)
+    assert shown.state == "failed"
+    assert "promised private ports" in shown.reason
 
 
 def test_only_the_daemon_keeps_the_tables_of_all_jobs_open(daemon):
