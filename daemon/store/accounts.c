@@ -9,10 +9,10 @@ void store_add_usage(struct store *store, const struct store_share *share,
                 SQL_INT(share->uid), SQL_TEXT(share->user), SQL_INT(share->recent_time),
                 SQL_INT(share->charged_at));
     STORE_WRITE(store,
-                "INSERT INTO usage (uid, day, gpu_time, idle_time, outside_time)"
-                " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (uid, day) DO UPDATE"
-                " SET gpu_time = gpu_time + ?3, idle_time = idle_time + ?4,"
-                " outside_time = outside_time + ?5",
+                "REPLACE INTO usage (uid, day, gpu_time, idle_time, outside_time)"
+                " SELECT ?1, max(?2, ifnull(max(day), 0)), ?3 + ifnull(gpu_time, 0),"
+                " ?4 + ifnull(idle_time, 0), ?5 + ifnull(outside_time, 0)"
+                " FROM (SELECT * FROM usage WHERE uid = ?1 ORDER BY day DESC LIMIT 1)",
                 SQL_INT(share->uid), SQL_INT(share->charged_at / DAY), SQL_INT(usage->gpu_time),
                 SQL_INT(usage->idle_time), SQL_INT(usage->outside_time));
 }
@@ -44,11 +44,27 @@ static int take_usage(void *usage, sqlite3_stmt *row)
     return 0;
 }
 
+static int total_before(struct store *store, uid_t uid, int64_t day, struct store_usage *total,
+                        struct error *error)
+{
+    *total = (struct store_usage){0};
+    return sql_run(&store->reader,
+                   "SELECT gpu_time, idle_time, outside_time FROM usage"
+                   " WHERE uid = ? AND day < ? ORDER BY day DESC LIMIT 1",
+                   SQL_VALUES(SQL_INT(uid), SQL_INT(day)), take_usage, total, error);
+}
+
 int store_sum_usage(struct store *store, uid_t uid, int64_t first_day, struct store_usage *usage,
                     struct error *error)
 {
-    return sql_run(&store->reader,
-                   "SELECT sum(gpu_time), sum(idle_time), sum(outside_time)"
-                   " FROM usage WHERE uid = ? AND day >= ?",
-                   SQL_VALUES(SQL_INT(uid), SQL_INT(first_day)), take_usage, usage, error);
+    struct store_usage earlier;
+    int r = total_before(store, uid, first_day, &earlier, error);
+    if (r == 0)
+        r = total_before(store, uid, INT64_MAX, usage, error);
+    if (r < 0)
+        return r;
+    usage->gpu_time -= earlier.gpu_time;
+    usage->idle_time -= earlier.idle_time;
+    usage->outside_time -= earlier.outside_time;
+    return 0;
 }

@@ -84,6 +84,7 @@ const char *const schema_migrations[] = {
     "  recent_time INTEGER NOT NULL," /* GPU time, decayed */
     "  charged_at INTEGER NOT NULL);"
 
+    /* Running totals at each day's end, so that any span of days takes two rows. */
     "CREATE TABLE usage ("
     "  uid INTEGER NOT NULL,"
     "  day INTEGER NOT NULL," /* since the epoch, in UTC */

@@ -1,7 +1,11 @@
 """Sweeps, and the commands that steer waiting jobs, as the client offers them."""
 
 import json
+import os
 import re
+import sqlite3
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -142,3 +146,15 @@ def test_usage_shows_who_has_the_gpus(daemon, gate):
     [usage] = parse_json(daemon.output("usage", "--json"))
     assert (usage.user, usage.gpus, usage.quota) == (daemon.show(job).user, 3, None)
     assert daemon.output("usage", "--days", 1).split()[-2:] == ["3", "-"]
+
+
+def test_usage_adds_to_earlier_days_and_shows_those_asked_for(daemon):
+    hour, today = 3600 * 10**6, int(time.time() // 86400)
+    daemon.stop()
+    totals = [(os.geteuid(), today - 100, 5 * hour), (os.geteuid(), today - 10, 7 * hour)]
+    with closing(sqlite3.connect(daemon.state / "dtrain.db")) as database, database:
+        database.executemany("INSERT INTO usage VALUES (?, ?, ?, 0, 0)", totals)
+    daemon.start().finish(command="true", gpus=1)
+    for days, hours in ((0, 7), (30, 2), (3, 0)):
+        [usage] = parse_json(daemon.output("usage", "--json", "--days", days))
+        assert hours <= usage.gpu_hours < hours + 0.1
