@@ -10,8 +10,8 @@ WARNINGS := -Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers 
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 ALL_CPPFLAGS := -D_GNU_SOURCE -DDTRAIN_VERSION='"$(VERSION)"' -I. -isystem $(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong -ffunction-sections -fdata-sections \
-	$(SANITIZERS) $(CFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread -fstack-protector-strong -fPIC -fvisibility=hidden \
+	-ffunction-sections -fdata-sections $(SANITIZERS) $(CFLAGS)
 
 # Binding at once spares each forked rank the lookups.
 LINK = mkdir -p $(@D) && $(CC) $(ALL_CFLAGS) $(LDFLAGS) -Wl,--as-needed,--gc-sections,-z,now -o $@ $^
@@ -27,12 +27,13 @@ LIBEXEC := $(BUILD)/libexec/dtrain
 PROGRAMS := $(BUILD)/bin/dtraind $(BUILD)/bin/dtrain-submit
 HELPERS := $(LIBEXEC)/dtrain-shim $(LIBEXEC)/dtrain-asuser $(LIBEXEC)/dtrain-gpumon \
 	$(LIBEXEC)/dtrain-keeper $(LIBEXEC)/dtrain-tls
+MODULE := $(LIBEXEC)/dtrain-tls.so
 
 .PHONY: all clean install
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS) $(HELPERS)
+all: $(PROGRAMS) $(HELPERS) $(MODULE)
 
 $(LIB)/common.a: $(call objects,common) $(PROTOS:%.proto=$(BUILD)/obj/%.pb-c.o)
 $(LIB)/pure.a: $(call objects,daemon/job daemon/sched)
@@ -47,7 +48,9 @@ $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 # These lines are the layering: a program cannot call what it does not link.
 $(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/contain.a $(LIB)/pure.a \
 		$(LIB)/common.a
-	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -lssl -lcrypto -lm
+	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -ldl -lm $(if $(SANITIZE),-rdynamic)
+$(MODULE): $(call main,daemon/tls/module) $(LIB)/common.a
+	$(LINK) -shared -lssl -lcrypto
 $(BUILD)/bin/dtrain-submit: $(call main,client) $(LIB)/client.a $(LIB)/common.a
 	$(LINK) -lprotobuf-c -ljansson
 $(LIBEXEC)/dtrain-tls: $(call main,client/bridge) $(LIB)/common.a
@@ -83,6 +86,7 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto
 install: all
 	install -D -t $(DESTDIR)$(PREFIX)/bin $(PROGRAMS)
 	install -D -t $(DESTDIR)$(PREFIX)/libexec/dtrain $(HELPERS)
+	install -m 644 -t $(DESTDIR)$(PREFIX)/libexec/dtrain $(MODULE)
 
 clean:
 	rm -rf $(BUILD)

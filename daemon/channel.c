@@ -1,8 +1,8 @@
 /* Frames over a stream socket, on the loop. */
 #include "daemon/channel.h"
 
-#include "common/tls.h"
 #include "daemon/loop.h"
+#include "daemon/tls/library.h"
 
 #define READ_SIZE (16 * KIB)
 
@@ -92,7 +92,7 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *space)
     struct channel *channel = stream->data;
     int r = (int)MIN(size, 0);
     if (size > 0 && channel->tls)
-        r = tls_decrypt(channel->tls, space->base, (size_t)size, &channel->input);
+        r = tls_library->decrypt(channel->tls, space->base, (size_t)size, &channel->input);
     else if (size > 0)
         buffer_add(&channel->input, space->base, (size_t)size);
     if (r < 0)
@@ -150,7 +150,7 @@ static void encrypt_frame(struct channel *channel, struct buffer *frame)
 {
     AUTO_BUFFER struct buffer plain = *frame;
     *frame = (struct buffer){0};
-    tls_encrypt(channel->tls, plain.data, plain.size, frame);
+    tls_library->encrypt(channel->tls, plain.data, plain.size, frame);
 }
 
 void channel_send(struct channel *channel, const void *message)
@@ -172,7 +172,8 @@ bool channel_is_backed_up(struct channel *channel)
 static void on_closed(uv_handle_t *handle)
 {
     struct channel *channel = handle->data;
-    tls_free(channel->tls);
+    if (channel->tls)
+        tls_library->free(channel->tls);
     buffer_free(&channel->input);
     free(channel);
 }

@@ -4,6 +4,7 @@
 #include "daemon/rpc/connection.h"
 #include "daemon/rpc/rpc.h"
 #include "daemon/store/tokens.h"
+#include "daemon/tls/library.h"
 
 static void add_to_reply(struct call *call, const struct token *token)
 {
@@ -78,9 +79,9 @@ static void create(struct call *call)
         call_refuse_with(call, REFUSAL_KIND__REFUSED, &error);
         return;
     }
-    struct tls_token secret = tls_key_make_token();
+    struct tls_token secret = tls_library->make_token();
     struct token token = {.uid = call->caller.uid, .created_at = clock_wall()};
-    tls_key_from_token(secret.text, &token.key);
+    tls_library->key_from_token(secret.text, &token.key);
     snprintf(token.user, sizeof token.user, "%s", call->caller.user);
     snprintf(token.label, sizeof token.label, "%s", call->request->token->label);
 

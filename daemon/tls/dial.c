@@ -2,6 +2,7 @@
 #include "daemon/tls/dial.h"
 
 #include "daemon/loop.h"
+#include "daemon/tls/library.h"
 
 struct dial {
     const struct tls_key *key;
@@ -45,7 +46,8 @@ static void try_next(struct dial *dial)
         int fd = endpoint_connect(dial->next);
         dial->next = dial->next->ai_next;
         if (fd >= 0) {
-            dial->handshake = handshake_start(fd, tls_client(fd, dial->key), on_handshake, dial);
+            dial->handshake =
+                handshake_start(fd, tls_library->client(fd, dial->key), on_handshake, dial);
             return;
         }
         error_say(&dial->failure, fd, "%s", strerror(-fd));

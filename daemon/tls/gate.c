@@ -7,6 +7,7 @@
 #include "daemon/rpc/connection.h"
 #include "daemon/store/tokens.h"
 #include "daemon/tls/handshake.h"
+#include "daemon/tls/library.h"
 #include "daemon/tls/route.h"
 
 #define STRANGERS_MAX 256
@@ -45,12 +46,12 @@ static void forget(struct stranger *stranger)
 static void let_in(struct daemon *daemon, int fd, struct tls *tls)
 {
     struct token token;
-    if (streq(tls_key_name(tls), TLS_KEY_PEER)) {
+    if (streq(tls_library->key_name(tls), TLS_KEY_PEER)) {
         connection_open_for_peer(daemon, fd, tls);
-    } else if (tokens_find(&daemon->store, tls_key_name(tls), &token)) {
+    } else if (tokens_find(&daemon->store, tls_library->key_name(tls), &token)) {
         connection_open_for_token(daemon, fd, tls, &token);
     } else {
-        tls_free(tls);
+        tls_library->free(tls);
         close(fd);
     }
 }
@@ -91,7 +92,7 @@ static void on_accept(struct daemon *daemon, int fd)
     struct stranger *stranger = xcalloc(1, sizeof *stranger);
     *stranger = (struct stranger){.daemon = daemon, .route = route};
     stranger->handshake =
-        handshake_start(fd, tls_server(fd, find_key, daemon), on_handshake, stranger);
+        handshake_start(fd, tls_library->server(fd, find_key, daemon), on_handshake, stranger);
     TAILQ_INSERT_TAIL(&daemon->gate.strangers, stranger, link);
 }
 
@@ -100,8 +101,11 @@ int gate_bind(struct daemon *daemon, struct error *error)
     const struct config *config = &daemon->config;
     struct gate *gate = &daemon->gate;
     TAILQ_INIT(&gate->strangers);
+    int r = config->cluster_key || config->listen ? library_load(error) : 0;
+    if (r < 0)
+        return r;
     if (config->cluster_key) {
-        int r = tls_key_from_cluster_file(config->cluster_key, &gate->cluster_key, error);
+        r = tls_library->key_from_cluster_file(config->cluster_key, &gate->cluster_key, error);
         if (r < 0)
             return r;
         gate->has_cluster_key = true;

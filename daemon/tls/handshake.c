@@ -4,6 +4,7 @@
 #include <poll.h>
 
 #include "daemon/loop.h"
+#include "daemon/tls/library.h"
 
 #define PATIENCE (5 * SECOND)
 
@@ -26,7 +27,7 @@ void handshake_cancel(struct handshake *handshake)
 {
     uv_timer_stop(&handshake->deadline);
     uv_close((uv_handle_t *)&handshake->poll, on_poll_closed);
-    tls_free(take_pointer(&handshake->tls));
+    tls_library->free(take_pointer(&handshake->tls));
     close_fd(&handshake->fd);
 }
 
@@ -42,7 +43,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct handshake *handshake = poll->data;
     struct error error;
-    int r = tls_handshake(handshake->tls, &error); /* it also meets a failure to connect */
+    int r = tls_library->handshake(handshake->tls, &error); /* it also meets a failure to connect */
     if (r > 0)
         uv_poll_start(poll, r == POLLIN ? UV_READABLE : UV_WRITABLE, on_ready);
     else

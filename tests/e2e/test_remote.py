@@ -7,12 +7,15 @@ import stat
 import subprocess
 import termios
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
-from harness import eventually
+from harness import Daemon, eventually
+from harness.daemon import install
 from harness.host import edit_accounts, scratch_user
 from harness.tcp import BridgedWire, Laptop, reserved_address
+from harness.waiting import PATIENCE
 from harness.wire import LIST, Wire, refusal_of
 
 TOKEN, PART, USER = 19, 21, 101
@@ -275,3 +278,18 @@ def test_local_commands_do_not_load_openssl(daemon):
     loaded = daemon.output(env={"LD_TRACE_LOADED_OBJECTS": "1"})
     assert "libc.so" in loaded
     assert "libcrypto" not in loaded
+
+
+def test_only_a_daemon_with_tcp_loads_openssl(daemon, box):
+    assert "libcrypto" not in Path(f"/proc/{daemon.process.pid}/maps").read_text()
+    assert "libcrypto" in Path(f"/proc/{box.process.pid}/maps").read_text()
+
+
+def test_a_missing_tls_module_is_named(folder, address):
+    prefix = install(folder / "prefix")
+    (prefix / "libexec/dtrain/dtrain-tls.so").unlink()
+    command = Daemon(prefix, folder / "daemon", cgroup="none", listen=address).command()
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.returncode == 1
+    assert "cannot load TLS" in result.stderr
+    assert "dtrain-tls.so" in result.stderr
