@@ -35,7 +35,7 @@ def training(bench: Bench) -> list[Measure]:
     with bench.field(first, "shell", "torchrun") as launchers:
         pace.samples = {name: [] for name in first.samples}
         pace.notes = first.notes
-        bench.take_turns(first, for_each(launchers, trial), bench.runs(5, 2), bench.runs(2, 1))
+        bench.take_turns(first, for_each(launchers, trial), bench.runs(11, 2), bench.runs(2, 1))
     first.want_ratio(1.02, "shell")
 
     text = "within noise: dtrain's median ≤ the shell's slowest run"
