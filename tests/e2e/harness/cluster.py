@@ -131,11 +131,13 @@ class Box(Daemon):
         self.inside.sh(f"mount -t tmpfs -o mode=755 dtrain-test {path}")
 
     def forget(self, user):
-        """Take a user's account away on this box alone."""
-        accounts = self.folder / "passwd"
-        self.inside.sh(f"grep -v '^{user.name}:' /etc/passwd > {accounts}.new")
-        Path(f"{accounts}.new").replace(accounts)
-        self.inside.sh(f"mount --bind {accounts} /etc/passwd")
+        """Take a user's account away on this box alone.
+
+        It gets all of /etc, since a mount on passwd goes when another test's useradd replaces that.
+        """
+        etc = self.folder / "etc"
+        self.inside.sh(f"flock /etc cp -a /etc {etc}")
+        self.inside.sh(f"sed -i '/^{user.name}:/d' {etc}/passwd; mount --bind {etc} /etc")
 
     def cut_off(self):
         """Its packets vanish at the switch, both ways, while its own link stays up."""
