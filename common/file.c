@@ -35,6 +35,17 @@ int file_read_at(int dir_fd, const char *path, size_t limit, struct buffer *out)
     return fd < 0 ? -errno : file_read_all(fd, limit, out);
 }
 
+int file_read_plain(const char *path, size_t limit, struct buffer *out)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    struct stat status;
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -EINVAL;
+    return (size_t)status.st_size > limit ? -EFBIG : file_read_all(fd, limit, out);
+}
+
 int file_put_at(int dir_fd, const char *path, const char *text)
 {
     AUTO_CLOSE int fd = openat(dir_fd, path, O_WRONLY | O_CLOEXEC);

@@ -9,6 +9,9 @@ int file_write_all(int fd, const void *data, size_t size);
 int file_read_all(int fd, size_t limit, struct buffer *out);
 int file_read_at(int dir_fd, const char *path, size_t limit, struct buffer *out);
 
+/* Likewise, but -EINVAL for anything other than a plain file, so that a FIFO holds nothing up. */
+int file_read_plain(const char *path, size_t limit, struct buffer *out);
+
 /* Writes to a file that exists, such as a cgroup's. */
 int file_put_at(int dir_fd, const char *path, const char *text);
 

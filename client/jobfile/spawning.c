@@ -1,9 +1,6 @@
 /* Four copies of a script that starts four ranks waste the GPUs, so its text is searched first. */
 #include "client/jobfile/spawning.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "common/command.h"
 #include "common/file.h"
 #include "common/spec.h"
@@ -116,11 +113,8 @@ static const char *source_path(struct arena *arena, const struct command *comman
 /* Empty if it cannot be read; whether it must exist is for the daemon to say. */
 static const char *read_source(struct arena *arena, const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     AUTO_BUFFER struct buffer text = {0};
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) ||
-        (size_t)status.st_size > SOURCE_MAX || file_read_all(fd, SOURCE_MAX, &text) < 0)
+    if (file_read_plain(path, SOURCE_MAX, &text) < 0)
         return "";
     return arena_strdup(arena, buffer_text(&text));
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "common/clock.h"
+#include "common/file.h"
 #include "daemon/asuser/git.h"
 #include "daemon/asuser/matches.h"
 #include "daemon/asuser/path.h"
@@ -105,7 +106,7 @@ uint64_t fingerprint_take(struct arena *arena, const char *dir, int64_t patience
     AUTO_BUFFER struct buffer index = {0};
     AUTO_CLOSE int root_fd = open(tree.root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (root_fd < 0 ||
-        git_read_file(path_join(arena, tree.git_dir, "index"), INDEX_MAX, &index) < 0)
+        file_read_plain(path_join(arena, tree.git_dir, "index"), INDEX_MAX, &index) < 0)
         return 0;
     return hash_index(&index, strlen(commit) / 2, root_fd, deadline);
 }

@@ -1,9 +1,6 @@
 /* Reads a repository's files, since running git would slow every submit. */
 #include "daemon/asuser/git.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "common/file.h"
 #include "common/text.h"
 #include "daemon/asuser/path.h"
@@ -12,19 +9,11 @@
 #define SHA1_DIGITS 40
 #define SHA256_DIGITS 64
 
-int git_read_file(const char *path, size_t limit, struct buffer *out)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) < 0)
-        return -errno;
-    return S_ISREG(status.st_mode) ? file_read_all(fd, limit, out) : -EINVAL;
-}
-
+/* Anybody may have left a FIFO called .git in a folder above. */
 static char *read_first_line(struct arena *arena, const char *dir, const char *name)
 {
     AUTO_BUFFER struct buffer content = {0};
-    if (git_read_file(path_join(arena, dir, name), PATH_MAX, &content) < 0)
+    if (file_read_plain(path_join(arena, dir, name), PATH_MAX, &content) < 0)
         return NULL;
     return arena_copy(arena, buffer_text(&content), strcspn(buffer_text(&content), "\r\n"));
 }
@@ -47,7 +36,7 @@ struct git_tree git_find_tree(struct arena *arena, const char *dir)
 static char *read_packed_ref(struct arena *arena, const char *git_dir, const char *ref)
 {
     AUTO_BUFFER struct buffer refs = {0};
-    if (git_read_file(path_join(arena, git_dir, "packed-refs"), PACKED_REFS_MAX, &refs))
+    if (file_read_plain(path_join(arena, git_dir, "packed-refs"), PACKED_REFS_MAX, &refs))
         return NULL;
 
     const char *end = strstr(buffer_text(&refs), arena_printf(arena, " %s\n", ref));

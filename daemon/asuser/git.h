@@ -2,7 +2,6 @@
 #pragma once
 
 #include "common/arena.h"
-#include "common/buffer.h"
 
 struct git_tree {
     const char *root; /* NULL if there is none */
@@ -14,6 +13,3 @@ struct git_tree git_find_tree(struct arena *arena, const char *dir);
 
 /* The full id, for an absolute path anywhere inside a work tree; or NULL. */
 char *git_commit(struct arena *arena, const char *dir);
-
-/* Like file_read_at, but for plain files only: anybody may have left a FIFO in a folder above. */
-int git_read_file(const char *path, size_t limit, struct buffer *out);
