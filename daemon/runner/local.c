@@ -151,7 +151,7 @@ static void start_shim(struct local *local, struct probe_result *result)
     };
     options.fds[SHIM_DIR_FD] = result->dir_fd;
     options.fds[SHIM_LISTEN_FD] = result->listen_fd;
-    options.fds[SHIM_PORTS_FD] = local->probe.ports ? port_map_tables(local->probe.ports) : -1;
+    options.fds[SHIM_PORTS_FD] = result->ports_fd;
     int r = child_start(&options, &local->shim, &result->error);
     if (r < 0) {
         on_launch_failure(local, r, &result->error);
@@ -259,9 +259,8 @@ static struct run *ensure_started(struct daemon *daemon, const struct run_order 
         .uid = launch->uid,
         .allocation = wire_copy(&local->arena, allocation),
         .rebooted = !streq(allocation->boot_id, runner->boot_id),
+        .ports = runner->protections.port_map,
     };
-    if (allocation->containment && allocation->containment->private_ports)
-        local->probe.ports = runner->protections.port_map;
     if (launch->submitter)
         local->probe.launch = wire_copy(&local->launch_arena, launch);
     else

@@ -57,6 +57,7 @@ static int prepare_cgroup(const struct probe *probe, struct probe_result *result
         return error_say(
             &result->error, -ENOTSUP,
             "it was promised private ports, which dtraind has lacked since its restart");
+    result->ports_fd = port_map_tables(probe->ports);
     AUTO_CLOSE int ranks = cgroup_open_for_ranks(cgroup, &result->error);
     size_t count = SHIM_USUAL_PORTS + probe->launch->spec->n_private_ports;
     return ranks < 0 ? ranks : port_map_attach(probe->ports, ranks, count, &result->error);
@@ -144,8 +145,8 @@ static int look(const struct probe *probe, struct probe_result *result)
 void probe_run(struct probe *probe)
 {
     struct probe_result *result = &probe->result;
-    *result =
-        (struct probe_result){.dir_fd = -1, .listen_fd = -1, .socket_fd = -1, .cgroup_fd = -1};
+    *result = (struct probe_result){
+        .dir_fd = -1, .listen_fd = -1, .socket_fd = -1, .cgroup_fd = -1, .ports_fd = -1};
     result->code = look(probe, result);
     result->finding = result->code < 0 ? PROBE_FAILED : (enum probe_finding)result->code;
 

@@ -26,7 +26,7 @@ struct probe {
     const Allocation *allocation;
     bool rebooted;
     const Launch *launch;   /* NULL if the attempt must not be started */
-    struct port_map *ports; /* NULL unless it is to have private ones, and can */
+    struct port_map *ports; /* NULL if this daemon cannot give private ones */
 
     struct probe_result {
         enum probe_finding finding;
@@ -35,6 +35,7 @@ struct probe {
         int listen_fd;
         int socket_fd;
         int cgroup_fd; /* to start a shim in, or -1 */
+        int ports_fd;  /* for its shim, or -1; it stays the port map's */
         struct arena arena;
         Report *report;
         int code;
