@@ -205,3 +205,10 @@ def test_output_cannot_reach_where_its_owner_cannot(daemon, owner, stranger):
     job = daemon.wait(daemon.submit(command=["echo", "hi"], output=link, user=owner))
     assert any("Permission denied" in warning for warning in job.warnings)
     assert not (stranger.home / "planted").exists()
+
+
+def test_placeholders_name_the_rendezvous_address_and_the_count_of_nodes(daemon):
+    address, variable, nodes = daemon.finish(
+        command="echo {{master_addr}} $MASTER_ADDR {{nodes}}"
+    ).split()
+    assert (address, nodes) == (variable, "1")
