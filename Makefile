@@ -46,6 +46,7 @@ $(LIB)/gpumon.a: $(call objects,daemon/gpumon)
 $(LIB)/client.a: $(call objects,client client/cmd client/jobfile)
 
 # These lines are the layering: a program cannot call what it does not link.
+# A sanitized dtrain-tls.so takes its runtime from the daemon, hence -rdynamic.
 $(BUILD)/bin/dtraind: $(call main,daemon) $(LIB)/daemon.a $(LIB)/contain.a $(LIB)/pure.a \
 		$(LIB)/common.a
 	$(LINK) -lprotobuf-c -luv -lsqlite3 -lsystemd -ldl -lm $(if $(SANITIZE),-rdynamic)

@@ -189,11 +189,9 @@ int child_start(const struct child_options *options, struct child **child, struc
     if (pid < 0)
         return error_set(error, pid, "cannot run %s", path);
 
-    struct child *started = xcalloc(1, sizeof *started);
-    *started = (struct child){unreaped, pid, options->on_exit, options->context};
-    unreaped = started;
-    if (child)
-        *child = started;
+    *child = xcalloc(1, sizeof **child);
+    **child = (struct child){unreaped, pid, options->on_exit, options->context};
+    unreaped = *child;
     return 0;
 }
 

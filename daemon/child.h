@@ -16,7 +16,7 @@ struct child_options {
     void *context;
 };
 
-/* Starts it in a session of its own. *child, if asked for, is valid until on_exit. */
+/* Starts it in a session of its own. *child is valid until on_exit. */
 int child_start(const struct child_options *options, struct child **child, struct error *error);
 
 /* With what it has started in its process group. */

@@ -52,9 +52,10 @@ static int copy_file(const struct mirror *mirror, const struct item *item)
     const char *copy = in_copy(mirror, item->path);
     AUTO_CLOSE int to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     int r = to < 0 ? -errno : copy_bytes(mirror, from, to);
-    if (r == 0)
-        r = permissions_copy(item->path, copy, ACCESSPERMS);
-    if (r < 0 && r != -ENOENT)
+    if (r < 0)
+        return r;
+    r = permissions_copy(item->path, copy, ACCESSPERMS);
+    if (r < 0 && r != -ENOENT) /* if the original has gone meanwhile, the copy stays private */
         return r;
     const struct timespec times[] = {item->status.st_atim, item->status.st_mtim};
     if (futimens(to, times) < 0)

@@ -83,7 +83,6 @@ int program_attach(int program_fd, enum bpf_attach_type hook, int cgroup_fd)
 void program_free(struct program *program)
 {
     arena_clear(&program->arena);
-    *program = (struct program){0};
 }
 
 int program_make_tables(const char *name, size_t size)

@@ -107,8 +107,7 @@ struct store_share {
 
 typedef void store_share_fn(void *context, const struct store_share *share);
 
-/* Replaces the user's share, and adds `usage` to the day of its charge, or a later one on record.
- */
+/* Replaces the user's share, and adds `usage` to the day of its charge or a later stored one. */
 void store_add_usage(struct store *store, const struct store_share *share,
                      const struct store_usage *usage);
 int store_each_share(struct store *store, store_share_fn *visit, void *context,

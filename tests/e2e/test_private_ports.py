@@ -166,16 +166,14 @@ def test_an_address_that_the_box_has_gained_is_local_for_the_next_job(daemon, ho
     assert ask(daemon, "talk", PORT, "::", gained) == {gained: [PORT]}
 
 
-def test_ports_stay_private_under_a_later_daemon_and_other_programs(daemon, hosts):
-    script = f"echo ready; read word <gate; exec python ports.py greet {PORT} ::1"
-    os.mkfifo(daemon.work / "gate")
+def test_ports_stay_private_under_a_later_daemon_and_other_programs(daemon, hosts, gate):
+    script = "echo ready; " + gate.then(f"exec python ports.py greet {PORT} ::1")
     job = daemon.submit(command=script, gpus=0, private_ports=[PORT])
     daemon.await_log(job, "ready")
-    daemon.kill()
-    daemon.start()
+    daemon.restart()
     with hosts[0].serve(PORT, "box"):
         assert ask(daemon, "greet", PORT, "::1", listed=[]) == {"::1": ["box", PORT]}
-        (daemon.work / "gate").write_text("\n")
+        gate.open()
         daemon.await_log(job, '{"::1": "refused"}')
 
 
