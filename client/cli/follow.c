@@ -155,7 +155,7 @@ int follow_sweep(struct invocation *invocation, JobList *members, const struct l
     uint64_t id = members->jobs[0]->id;
     int status = 0;
     size_t failures = 0;
-    for (JobInfo **job = members->jobs; job < members->jobs + members->n_jobs; job++) {
+    FOR_EACH(job, members->jobs, members->n_jobs) {
         SweepInfo *sweep = (*job)->sweep;
         int r = follow_member(invocation, job, log);
         if (r < 0)

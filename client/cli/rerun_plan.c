@@ -70,7 +70,7 @@ int rerun_plan_add(struct invocation *invocation, struct rerun_plan *plan, const
 static bool is_any_pending(const struct rerun_plan *plan, const uint64_t *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        for (const struct rerun_step *step = plan->steps; step < plan->steps + plan->count; step++)
+        FOR_EACH(step, plan->steps, plan->count)
             if (!step->done && chain_find(&step->jobs, ids[i]) >= 0)
                 return true;
     return false;
@@ -80,7 +80,7 @@ static bool is_any_pending(const struct rerun_plan *plan, const uint64_t *ids, s
 static struct rerun_step *next_step(const struct rerun_plan *plan)
 {
     struct rerun_step *blocked = NULL;
-    for (struct rerun_step *step = plan->steps; step < plan->steps + plan->count; step++) {
+    FOR_EACH(step, plan->steps, plan->count) {
         const Spec *spec = step->old->spec;
         if (step->done)
             continue;

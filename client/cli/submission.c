@@ -238,7 +238,7 @@ static int wait_for_each(struct invocation *invocation, JobList *jobs)
 {
     struct log_options log = log_options_of(invocation);
     int status = 0;
-    for (JobInfo **job = jobs->jobs; job < jobs->jobs + jobs->n_jobs; job++) {
+    FOR_EACH(job, jobs->jobs, jobs->n_jobs) {
         follow_announce_leaving((*job)->id);
         int r = submission_options.follow ? follow_log(invocation, (*job)->id, &log, job)
                                           : follow_to_end(invocation, (*job)->id, job);

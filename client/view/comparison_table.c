@@ -141,7 +141,7 @@ static void fit(struct sheet *sheet, size_t room, struct buffer *omitted)
     size_t count = 0;
     room += TABLE_GUTTER;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        for (struct field *field = sheet->fields; field < sheet->fields + sheet->count; field++) {
+        FOR_EACH(field, sheet->fields, sheet->count) {
             if (field->kind != kind || field->hidden)
                 continue;
             size_t width = width_of(sheet, field) + TABLE_GUTTER;
@@ -170,7 +170,7 @@ static struct column column_of(struct arena *arena, const struct field *field)
 void comparison_table_print(struct comparison *comparison)
 {
     struct sheet sheet = sheet_of(comparison);
-    for (struct field *field = sheet.fields; field < sheet.fields + sheet.count; field++)
+    FOR_EACH(field, sheet.fields, sheet.count)
         field->hidden =
             (field->kind == NAME || field->kind == STEP) && is_same_for_all(&sheet, field);
     AUTO_BUFFER struct buffer omitted = {0};
@@ -200,7 +200,7 @@ void comparison_table_print_csv(struct comparison *comparison)
         csv_add_text(&csv, sheet.fields[i].title);
     csv_end_row(&csv);
     for (size_t row = 0; row < comparison->job_count; row++) {
-        for (struct field *field = sheet.fields; field < sheet.fields + sheet.count; field++) {
+        FOR_EACH(field, sheet.fields, sheet.count) {
             const Scalar *scalar =
                 field->scalar ? summary_find(comparison->jobs[row].info, field->scalar) : NULL;
             if (scalar)

@@ -106,7 +106,7 @@ static void print_table(struct arena *arena, GpuList *const *lists, size_t count
         {"JOB OR NOTE", .may_go_below = true},
     };
     struct table table = TABLE_OF(arena, columns);
-    for (GpuList *const *list = lists; list < lists + count; list++)
+    FOR_EACH(list, lists, count)
         for (size_t i = 0; i < (*list)->n_gpus; i++)
             add_row(&table, (*list)->gpus[i], (*list)->node, cluster);
     if (table.cell_count > 0)
@@ -120,7 +120,7 @@ void gpu_list_print(struct invocation *invocation, GpuList *const *lists, size_t
         json_print(gpu_json_of_lists(lists, count, cluster));
     else
         print_table(&invocation->arena, lists, count, cluster);
-    for (GpuList *const *list = lists; list < lists + count; list++) {
+    FOR_EACH(list, lists, count) {
         if (!is_empty((*list)->problem))
             terminal_say("%s: %s", (*list)->node, (*list)->problem);
         else if ((*list)->n_gpus == 0 && !invocation->json)

@@ -17,6 +17,10 @@
 #define PRINTF_LIKE(format_index) \
     __attribute__((format(printf, (format_index), (format_index) + 1)))
 
+/* Declares `each`, and points it at every item in turn. `items` may be NULL if there are none. */
+#define FOR_EACH(each, items, count) \
+    for (__typeof__ (&*(items))(each) = (items); (each) && (each) < (items) + (count); (each)++)
+
 #define KIB ((size_t)1024)
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)

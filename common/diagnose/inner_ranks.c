@@ -85,8 +85,7 @@ static void group_lines(struct launcher *launcher, const struct clean_output *ou
 /* A launcher may have inherited a rank, and raises its worker's exception again. */
 static void group_reported(struct launcher *launcher, const struct reported_list *list)
 {
-    for (const struct reported *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         const struct traceback *exception = each->exception;
         bool is_passed_on = exception->pattern->role == ERROR_PATTERN_LAUNCHER ||
                             (exception->rank != NO_RANK && exception->rank != each->rank);
@@ -101,7 +100,7 @@ static void group_reported(struct launcher *launcher, const struct reported_list
 static bool attribute_to_reporters(struct launcher *launcher, const struct traceback *printed)
 {
     bool found = false;
-    for (struct inner *inner = launcher->ranks; inner < launcher->ranks + SPEC_RANKS_MAX; inner++) {
+    FOR_EACH(inner, launcher->ranks, SPEC_RANKS_MAX) {
         if (inner->reported && reported_was_printed_as(inner->reported, printed)) {
             inner->last = inner->last ?: printed;
             found = true;
@@ -185,7 +184,7 @@ static struct rank_failure classify_unattributed(const struct launcher *launcher
 /* Any rank that ended as on an exception, with no message, may have raised the peer error. */
 static void clear_unexplained_exits(struct rank_failure_list *list)
 {
-    for (struct rank_failure *each = list->items; each && each < list->items + list->count; each++)
+    FOR_EACH(each, list->items, list->count)
         if (each->blame == BLAME_UNEXPLAINED && !each->quotes_output &&
             (each->facts.rank->exit_code == 1 || each->facts.rank->signal == SIGABRT))
             each->blame = BLAME_NONE;
@@ -196,8 +195,7 @@ static void excuse_silent_aborts(struct rank_failure_list *list)
 {
     if (!timeout_blame_example(list))
         return;
-    for (struct rank_failure *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         if (each->blame == BLAME_UNEXPLAINED && each->facts.rank->signal == SIGABRT) {
             each->blame = BLAME_NONE;
             each->lost_peer = true;

@@ -108,8 +108,7 @@ static size_t shared_prefix_size(const struct clean_output *output, size_t index
 
 static void remove_prefix(struct clean_output *output, const char *prefix, size_t size)
 {
-    for (struct clean_output_line *line = output->lines; line < output->lines + output->count;
-         line++) {
+    FOR_EACH(line, output->lines, output->count) {
         long numbers[LINE_MATCH_NUMBERS_MAX];
         const char *rest = after_prefix(line->text, prefix, size);
         if (!rest)

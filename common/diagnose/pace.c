@@ -148,8 +148,7 @@ static struct pace_streak judge_input(const struct window *window)
 static double excused_share(const struct window *window, const struct usage *slow)
 {
     double loader_time = 0, cpu_wait = 0, others = (double)window->count - 1;
-    for (const struct usage *other = window->usages; other < window->usages + window->count;
-         other++) {
+    FOR_EACH(other, window->usages, window->count) {
         loader_time += (slow->loader_time - other->loader_time) / others;
         cpu_wait += (slow->cpu_wait - other->cpu_wait) / others;
     }

@@ -330,8 +330,7 @@ static bool raised_before_others(const struct rank_failure_list *list,
                                  const struct rank_failure *failure)
 {
     int64_t first = NEVER;
-    for (const struct rank_failure *each = list->items; each && each < list->items + list->count;
-         each++)
+    FOR_EACH(each, list->items, list->count)
         if (each != failure && share_a_clock(each, failure) &&
             rank_failure_ended_badly(each->facts.rank))
             first = MIN(first, raised_at(each) ?: each->facts.rank->ended_at);
@@ -340,7 +339,7 @@ static bool raised_before_others(const struct rank_failure_list *list,
 
 void rank_failure_weigh_times(struct rank_failure_list *list)
 {
-    for (struct rank_failure *each = list->items; each && each < list->items + list->count; each++)
+    FOR_EACH(each, list->items, list->count)
         if (each->blame == BLAME_POSSIBLE && !each->lost_peer && raised_before_others(list, each))
             each->blame = BLAME_CERTAIN;
 }

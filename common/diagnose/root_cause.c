@@ -27,8 +27,7 @@ static const struct reported *find_reported(const struct reported_list *list, co
 {
     int number = spec->launch == LAUNCH_MODE__SELF ? NO_RANK : (int)rank->rank;
     const struct reported *found = NULL;
-    for (const struct reported *each = list->items; each && each < list->items + list->count;
-         each++)
+    FOR_EACH(each, list->items, list->count)
         if (reported_may_explain(each, rank) &&
             (each->pid == rank->pid || (!found && each->rank == number)))
             found = each;
@@ -116,8 +115,7 @@ static void expand_launchers(struct root_cause *analysis)
 static const struct rank_failure *first_clean_exit(const struct rank_failure_list *list)
 {
     const struct rank_failure *first = NULL;
-    for (const struct rank_failure *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         const Rank *rank = each->facts.rank;
         bool left =
             rank->ended_at && !rank->stopped && !rank_failure_ended_badly(rank) && !each->lost_peer;
@@ -131,8 +129,7 @@ static const struct rank_failure *first_clean_exit(const struct rank_failure_lis
 static int only_rank_without_peer_error(const struct rank_failure_list *list)
 {
     int rank = NO_RANK;
-    for (const struct rank_failure *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         if (each->rank == NO_RANK || (!each->lost_peer && rank != NO_RANK))
             return NO_RANK;
         if (!each->lost_peer)
@@ -156,8 +153,7 @@ static int only_unlisted_rank(const struct root_cause *analysis)
     if (list->count + 1 != count)
         return NO_RANK;
     int unlisted = (int)(count * (count - 1) / 2);
-    for (const struct rank_failure *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         if (!each->lost_peer || each->rank == NO_RANK || (size_t)each->rank >= count)
             return NO_RANK;
         unlisted -= each->rank;

@@ -81,7 +81,7 @@ static const struct traceback *own_exception(const struct traceback *last)
 Finding *swallowed_find(struct arena *arena, const struct swallowed_output *outputs, size_t count)
 {
     Finding *finding = NULL;
-    for (const struct swallowed_output *each = outputs; each < outputs + count; each++) {
+    FOR_EACH(each, outputs, count) {
         AUTO_ARENA struct arena scratch = {0};
         struct clean_output output =
             clean_output_read(&scratch, each->data, each->size, each->size, SIZE_MAX);
@@ -103,8 +103,7 @@ Finding *swallowed_find(struct arena *arena, const struct swallowed_output *outp
 Finding *swallowed_find_reported(struct arena *arena, const struct reported_list *list)
 {
     const struct reported *crash = NULL;
-    for (const struct reported *each = list->items; each && each < list->items + list->count;
-         each++) {
+    FOR_EACH(each, list->items, list->count) {
         const struct traceback *exception = each->exception;
         if (!exception->uncaught || exception->pattern->role == ERROR_PATTERN_STOP)
             continue;

@@ -42,7 +42,7 @@ static int named_rank(const struct rank_failure_list *list)
         "*ncclUniqueId from [#] via c10d key-value store by key '0'*default_pg",
     };
     long numbers[LINE_MATCH_NUMBERS_MAX];
-    for (const struct rank_failure *each = list->items; each < list->items + list->count; each++)
+    FOR_EACH(each, list->items, list->count)
         for (size_t i = 0; timed_out(each) && i < COUNT_OF(templates); i++)
             if (line_match(each->message, templates[i], numbers) &&
                 !rank_timed_out(list, (int)numbers[0]))
@@ -55,7 +55,7 @@ static int absent_rank(const struct rank_failure_list *list, size_t rank_count)
 {
     size_t waiting = 0;
     int absent = NO_RANK;
-    for (const struct rank_failure *each = list->items; each < list->items + list->count; each++) {
+    FOR_EACH(each, list->items, list->count) {
         waiting += timed_out(each);
         absent = was_only_told(each) ? each->rank : absent;
     }
@@ -86,7 +86,7 @@ static int odd_rank(const struct rank_failure_list *list)
     if (list->count < 3)
         return NO_RANK;
     const struct rank_failure *usual = in_same_collective(items, items + 1) ? items : items + 2;
-    for (const struct rank_failure *each = items; each < items + list->count; each++) {
+    FOR_EACH(each, items, list->count) {
         if (in_same_collective(usual, each))
             continue;
         if (odd || !timed_out(each))
@@ -127,7 +127,7 @@ static int rank_marked_as_stalled(const struct clean_output *output, size_t end)
 
 struct rank_failure timeout_blame_stall(const struct rank_failure_list *list)
 {
-    for (const struct rank_failure *each = list->items; each < list->items + list->count; each++) {
+    FOR_EACH(each, list->items, list->count) {
         const struct clean_output *output = &each->facts.output;
         for (size_t i = 0; i < output->count; i++)
             if (strstr(output->lines[i].text, "(marked by \"!\") is stalled for longer than"))

@@ -86,7 +86,7 @@ static json_t *gpu_to_json(const GpuInfo *gpu, const char *node, bool cluster)
 json_t *gpu_json_of_lists(GpuList *const *lists, size_t count, bool cluster)
 {
     json_t *array = json_array();
-    for (GpuList *const *list = lists; list < lists + count; list++)
+    FOR_EACH(list, lists, count)
         for (size_t i = 0; i < (*list)->n_gpus; i++)
             json_array_append_new(array, gpu_to_json((*list)->gpus[i], (*list)->node, cluster));
     return array;

@@ -97,8 +97,8 @@ void lane_finish_all(void)
             continue;
         struct task *task;
         STAILQ_FOREACH(task, &lanes[i].running, link)
-        pthread_join(task->thread, NULL);
+            pthread_join(task->thread, NULL);
         STAILQ_FOREACH(task, &lanes[i].waiting, link)
-        task->work(task->context);
+            task->work(task->context);
     }
 }

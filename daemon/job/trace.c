@@ -49,8 +49,7 @@ GpuTrace *trace_to_message(const struct trace *trace, struct arena *arena)
     message->started_at = trace->started_at;
     message->step = trace->step;
     message->memory_total = trace->memory_total;
-    for (const struct trace_bucket *own = trace->buckets; own < trace->buckets + trace->count;
-         own++) {
+    FOR_EACH(own, trace->buckets, trace->count) {
         TraceBucket *bucket = wire_new(arena, &trace_bucket__descriptor);
         bucket->readings = own->readings;
         bucket->idle_readings = own->idle_readings;

@@ -57,7 +57,7 @@ static void name_user(const struct queue *queue, struct holder *holders, size_t 
     const struct job *first = holders[0].job;
     double gpus = 0;
     size_t jobs = 0;
-    for (struct holder *holder = holders; holder < holders + count; holder++) {
+    FOR_EACH(holder, holders, count) {
         if (!holder->job || holder->job->uid != first->uid)
             continue;
         if (jobs++ < JOBS_NAMED_MAX)

@@ -65,9 +65,9 @@ static bool free_room(struct writer *writer)
     bool freed = false;
     struct step *step;
     STAILQ_FOREACH(step, &writer->in_flight, link)
-    if (step->persistence == WRITER_FREES_ROOM &&
-        sql_run(&writer->sql, step->text, step->values, NULL, NULL, &(struct error){0}) == 0)
-        freed |= sqlite3_changes(writer->sql.db) > 0;
+        if (step->persistence == WRITER_FREES_ROOM &&
+            sql_run(&writer->sql, step->text, step->values, NULL, NULL, &(struct error){0}) == 0)
+            freed |= sqlite3_changes(writer->sql.db) > 0;
     return freed;
 }
 
@@ -80,8 +80,8 @@ static void run_batch(struct writer *writer)
     }
     struct step *step;
     STAILQ_FOREACH(step, &writer->in_flight, link)
-    if (step->work && writer->result == 0)
-        step->work(step->values);
+        if (step->work && writer->result == 0)
+            step->work(step->values);
     writer->shrinking = space_give_back(&writer->space);
 }
 

@@ -14,8 +14,7 @@ static struct event_series *find_series(struct event_batch *batch, const char *f
                                         const char *tag)
 {
     bool is_taken = false;
-    for (struct event_series *other = batch->series; other < batch->series + batch->count;
-         other++) {
+    FOR_EACH(other, batch->series, batch->count) {
         if (streq(other->tag, tag) && streq(other->folder, folder))
             return other;
         is_taken |= streq(other->tag, tag);

@@ -52,7 +52,7 @@ static void begin_round(struct reader *reader)
 
 static void answer_stacks(struct arena *arena, struct peers *peers)
 {
-    for (struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+    FOR_EACH(peer, peers->items, peers->count) {
         if (peer->wants_stacks && peer->socket.output.size == 0) /* it has read the last one */
             frame_socket_send(&peer->socket, peers_snapshot(arena, peers, true));
         peer->wants_stacks = false;

@@ -30,7 +30,7 @@ static void keep_status(struct peer *peer, const struct message *message)
 
 static void start_polling(struct peers *peers, pid_t pid)
 {
-    for (struct peer *peer = peers->items; peer < peers->items + peers->count; peer++)
+    FOR_EACH(peer, peers->items, peers->count)
         peer->is_polled |= peer->answers && peer->pid == pid;
     peers->changed = true;
 }
@@ -58,7 +58,7 @@ static void keep_saving(struct peers *peers, pid_t pid, const struct message *me
         saving.found = peers->changed = true;
         saving.waiting |= streq(message->state, "waiting");
         saving.problem = *message->problem ? (char *)message->problem : saving.problem;
-        for (struct peer *peer = peers->items; peer < peers->items + peers->count; peer++)
+        FOR_EACH(peer, peers->items, peers->count)
             if (peer->answers && peer->pid == pid)
                 peer->saves_on_stop = streq(message->state, "ready");
     }
@@ -126,7 +126,7 @@ bool peers_receive(struct peers *peers, int listen_fd)
 {
     accept_all(peers, listen_fd);
     bool was_full = peers->count == PEERS_MAX;
-    for (struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+    FOR_EACH(peer, peers->items, peers->count) {
         if (read_peer(peers, peer))
             continue;
         peers->changed |= peer->is_polled || peer->at_breakpoint;
@@ -143,7 +143,7 @@ bool peers_receive(struct peers *peers, int listen_fd)
 
 void peers_ask(struct peers *peers, bool frames)
 {
-    for (struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+    FOR_EACH(peer, peers->items, peers->count) {
         if (!peer->answers || !(frames || peer->is_polled))
             continue;
         peer->process->n_frames = 0;
@@ -166,7 +166,7 @@ ProbeSnapshot *peers_snapshot(struct arena *arena, const struct peers *peers, bo
     snapshot->taken_at = clock_wall();
     snapshot->loaded = peers->loaded;
     snapshot->saving = peers->saving ? wire_copy(arena, peers->saving) : NULL;
-    for (const struct peer *peer = peers->items; peer < peers->items + peers->count; peer++) {
+    FOR_EACH(peer, peers->items, peers->count) {
         if (peer->saves_on_stop && snapshot->saving)
             snapshot->saving->ready = true;
         if (peer->at_breakpoint)

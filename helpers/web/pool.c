@@ -12,7 +12,7 @@ int pool_init(struct pool *pool, const char *address, bool is_remote, struct err
     if (r == 0 && is_remote)
         r = remote_load_token(&remote, error);
     sem_init(&pool->idle, 0, POOL_SIZE);
-    for (struct pool_slot *slot = pool->slots; slot < pool->slots + POOL_SIZE; slot++) {
+    FOR_EACH(slot, pool->slots, POOL_SIZE) {
         pthread_mutex_init(&slot->busy, NULL);
         slot->remote = remote;
         slot->connection = (struct connection){

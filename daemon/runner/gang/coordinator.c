@@ -240,8 +240,7 @@ static void set_time_limit(struct run *run, int64_t time_limit)
 static void send_signal(struct run *run, int signal)
 {
     struct coordinator *coordinator = CONTAINER_OF(run, struct coordinator, run);
-    for (struct part_poll *poll = coordinator->polls;
-         poll < coordinator->polls + coordinator->gang.count; poll++) {
+    FOR_EACH(poll, coordinator->polls, coordinator->gang.count) {
         poll->signals |= UINT64_C(1) << (signal - 1);
         poll->signals_serial = MAX(clock_wall(), poll->signals_serial + 1);
     }

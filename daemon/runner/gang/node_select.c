@@ -59,7 +59,7 @@ static size_t rank(const struct gang *gang, const struct node_select_offer *offe
                    struct candidate *ranked)
 {
     size_t found = 0;
-    for (const struct node_select_offer *offer = offers; offer < offers + count; offer++)
+    FOR_EACH(offer, offers, count)
         if (holds(gang, offer->node))
             ranked[found++] = (struct candidate){offer, PREFER_HELD};
         else if (offer->usable)

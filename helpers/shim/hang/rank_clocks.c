@@ -249,8 +249,7 @@ void rank_clocks_add_stacks(struct rank_clocks *clocks, const Stacks *stacks)
 {
     for (size_t i = 0; stacks && i < stacks->n_stacks; i++) {
         const Stack *stack = stacks->stacks[i];
-        for (struct rank_clock *each = clocks->ranks; each < clocks->ranks + clocks->count;
-             each++) {
+        FOR_EACH(each, clocks->ranks, clocks->count) {
             ProbeProcess *process = each->process;
             bool matches =
                 stack->pid ? stack->pid == process->pid : (int64_t)stack->rank == process->rank;

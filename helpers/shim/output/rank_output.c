@@ -216,8 +216,7 @@ void rank_output_close(struct rank_output *rank_output)
 
 void rank_output_free(struct rank_output *rank_output)
 {
-    for (struct stream *stream = rank_output->streams;
-         stream < rank_output->streams + rank_output->count; stream++) {
+    FOR_EACH(stream, rank_output->streams, rank_output->count) {
         buffer_free(&stream->output.kept);
         buffer_free(&stream->logged.kept);
         buffer_free(&stream->before);

@@ -98,7 +98,7 @@ bool oom_claim(struct oom_watch *watch, pid_t pid)
     /* A count for the whole node is weak evidence, unless it has only just risen. */
     bool is_vague = watch->cgroup_fd < 0 && watch->log_fd < 0;
     int64_t oldest = clock_steady() - (is_vague && pid ? 2 * SECOND : RECENT);
-    for (struct oom_kill *kill = watch->kills; kill < watch->kills + OOM_KILLS_KEPT; kill++) {
+    FOR_EACH(kill, watch->kills, OOM_KILLS_KEPT) {
         if (kill->seen_at == 0 || kill->seen_at < oldest || (pid && kill->pid && kill->pid != pid))
             continue;
         kill->seen_at = 0;
