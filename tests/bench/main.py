@@ -22,6 +22,7 @@ import rows_footprint
 import rows_launch
 import rows_logs
 import rows_probe
+import rows_step
 import rows_training
 from bench import Bench
 from launchers import ENV, LAUNCHERS, SLOTS, Dtrain
@@ -35,6 +36,7 @@ ROWS: dict[str, Callable[[Bench], list[Measure]]] = {
     "restart": rows_failure.restart,
     "rendezvous": rows_training.rendezvous,
     "training": rows_training.training,
+    "step": rows_step.step,
     "probe": rows_probe.probe,
     "recovery": rows_training.recovery,
     "findings": rows_findings.findings,

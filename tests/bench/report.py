@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from math import hypot, sqrt
+from math import sqrt
 from statistics import mean, median, stdev
 
 # What a sample, in seconds, bytes or as a fraction, is multiplied by.
@@ -53,14 +53,15 @@ class Measure:
             self.want(text, f"{figure(pair[0] / pair[1])} ×", pair[0] <= limit * pair[1])
 
     def want_mean_ratio(self, limit: float, theirs: str) -> None:
-        """For close results. The note gives the ratio of the means, with its 95% interval."""
+        """For close results, taken in pairs. The note gives the means' ratio and 95% interval."""
         text = f"dtrain's mean ≤ {limit:g} × {theirs}'s"
         pair = self.samples["dtrain"], self.samples[theirs]
         if min(map(len, pair)) < 2:
             self.targets.append(Target(text))
             return
         ratio = mean(pair[0]) / mean(pair[1])
-        error = 2 * ratio * hypot(*(stdev(runs) / mean(runs) / sqrt(len(runs)) for runs in pair))
+        residues = [ours - ratio * other for ours, other in zip(*pair, strict=True)]
+        error = 2 * stdev(residues) / sqrt(len(residues)) / mean(pair[1])
         self.notes[theirs] = f"of the means: {ratio:.3f} ± {error:.3f}"
         self.want(text, f"{ratio:.3f} ± {error:.3f} ×", ratio <= limit)
 

@@ -1,6 +1,5 @@
-"""Real PyTorch: how soon it trains, how fast, and how much of a troubled run is of use."""
+"""Real PyTorch: how soon it trains, and how much of a troubled run is of use."""
 
-import json
 import os
 import sys
 import time
@@ -39,23 +38,17 @@ def rendezvous(bench: Bench) -> list[Measure]:
 
 
 def training(bench: Bench) -> list[Measure]:
-    first = Measure("submit to first all-reduce, 2 gloo ranks", "s")
-    pace = Measure("a training step under supervision", "ms")
+    measure = Measure("submit to first all-reduce, 2 gloo ranks", "s")
 
     def trial(launcher: Launcher) -> float:
         began = time.monotonic()
-        launcher.time(launcher.job(2, [*TRAIN, f"--steps={bench.size(250)}"]))
-        reduced_at, step_time = json.loads((launcher.folder / "times.json").read_text())
-        pace.samples[launcher.name].append(step_time)
-        return float(reduced_at - began)
+        launcher.time(launcher.job(2, [*TRAIN, "--steps=0"]))
+        return float((launcher.folder / "reduced_at").read_text()) - began
 
-    with bench.field(first, "shell", "torchrun") as launchers:
-        pace.samples = {name: [] for name in first.samples}
-        pace.notes = dict(first.notes)
-        bench.take_turns(first, for_each(launchers, trial), bench.runs(30, 2), bench.runs(2, 1))
-    first.want_mean_ratio(1, "shell")
-    pace.want_mean_ratio(1.01, "shell")
-    return [first, pace]
+    with bench.field(measure, "shell", "torchrun") as launchers:
+        bench.take_turns(measure, for_each(launchers, trial), bench.runs(30, 2), bench.runs(2, 1))
+    measure.want_mean_ratio(1, "shell")
+    return [measure]
 
 
 def useful_share(launcher: Launcher, seconds: int) -> float:

@@ -1,7 +1,6 @@
-"""A small DDP training on gloo that times itself, and can checkpoint, crash and hang."""
+"""A small DDP training on gloo that can count its steps, checkpoint, crash and hang."""
 
 import argparse
-import json
 import os
 import time
 from datetime import timedelta
@@ -19,6 +18,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--step-time", type=float, default=0, help="pad each step to this")
+    parser.add_argument("--tally", action="store_true", help="add a byte to a file for each step")
     parser.add_argument("--faults", action="store_true")
     parser.add_argument("--timeout", type=float, default=1800, help="of collectives")
     return parser.parse_args()
@@ -35,8 +35,7 @@ def suffer(step: int, steps: int) -> None:
             raise RuntimeError("a planned crash")
 
 
-def train(args: argparse.Namespace) -> float:
-    """Returns the seconds per step."""
+def train(args: argparse.Namespace) -> None:
     layers = torch.nn.Sequential(*(torch.nn.Linear(256, 256) for _ in range(4)))
     first = 0
     if args.faults and CHECKPOINT.exists():
@@ -44,7 +43,6 @@ def train(args: argparse.Namespace) -> float:
         layers.load_state_dict(weights)
     model = torch.nn.parallel.DistributedDataParallel(layers)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    began = time.monotonic()
     for step in range(first, args.steps):
         due = time.monotonic() + args.step_time
         if args.faults and dist.get_rank() == 1:
@@ -57,18 +55,19 @@ def train(args: argparse.Namespace) -> float:
         if args.faults and dist.get_rank() == 0 and (step + 1) % CHECKPOINT_EVERY == 0:
             torch.save((step + 1, layers.state_dict()), "draft.pt")
             os.replace("draft.pt", CHECKPOINT)
+        if args.tally and dist.get_rank() == 0:
+            with open("tally", "ab") as tally:
+                tally.write(b".")
         time.sleep(max(due - time.monotonic(), 0))
-    return (time.monotonic() - began) / max(args.steps - first, 1)
 
 
 def main() -> None:
     args = parse_arguments()
     dist.init_process_group("gloo", timeout=timedelta(seconds=args.timeout))
     dist.all_reduce(torch.ones(1))
-    reduced_at = time.monotonic()
-    step_time = train(args)
     if dist.get_rank() == 0:
-        Path("times.json").write_text(json.dumps([reduced_at, step_time]))
+        Path("reduced_at").write_text(str(time.monotonic()))
+    train(args)
     dist.barrier()
     dist.destroy_process_group()
 
