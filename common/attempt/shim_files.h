@@ -29,6 +29,9 @@
 #define SHIM_SCRATCH "scratch"
 #define SHIM_SCRATCH_PARENT "/tmp"
 
+/* Removes what a shim puts into that folder. Follows no link. */
+void shim_files_empty_scratch(int dir_fd);
+
 /* Under Slurm, the directory holds only this SlurmSubmitRecord. */
 #define SHIM_SUBMIT_RECORD "slurm"
 

@@ -83,10 +83,7 @@ bool scratch_remove(struct scratch *scratch)
 {
     if (!scratch->path)
         return true;
-    unlinkat(scratch->dir_fd, LAUNCH_HEARTBEAT, 0);
-    unlinkat(scratch->dir_fd, LAUNCH_PROBE_SOCKET, 0);
-    unlinkat(scratch->dir_fd, LAUNCH_EXEC_SOCKET, 0);
-    unlinkat(scratch->dir_fd, LAUNCH_SAVE_REQUEST, 0);
+    shim_files_empty_scratch(scratch->dir_fd);
     close_fd(&scratch->save_request_fd);
     close_fd(&scratch->heartbeat_fd);
     close_fd(&scratch->dir_fd);

@@ -12,7 +12,6 @@
 #include "common/attempt/shim_files.h"
 #include "common/base/file.h"
 #include "common/os/process.h"
-#include "common/spec/launch_context.h"
 #include "common/wire/frame.h"
 #include "daemon/runner/local/cgroup.h"
 
@@ -106,9 +105,7 @@ static char *remove_scratch(const struct inspection *inspection, struct arena *a
     if (fd < 0 || fstat(fd, &status) < 0 ||
         (status.st_uid != inspection->uid && status.st_uid != geteuid()))
         return NULL;
-    unlinkat(fd, LAUNCH_HEARTBEAT, 0);
-    unlinkat(fd, LAUNCH_PROBE_SOCKET, 0);
-    unlinkat(fd, LAUNCH_EXEC_SOCKET, 0);
+    shim_files_empty_scratch(fd);
     if (unlinkat(parent, name.data, AT_REMOVEDIR) == 0)
         return NULL;
     return arena_printf(arena, SHIM_SCRATCH_PARENT "/%s", name.data);
